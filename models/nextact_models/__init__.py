@@ -1,0 +1,1 @@
+"""The learning behind nextact: no HTTP, SQL or printing."""

@@ -1,0 +1,1 @@
+"""The shared types and the objective. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""The use cases of nextact, and thin fronts over them."""
