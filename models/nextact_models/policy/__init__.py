@@ -1,0 +1,1 @@
+"""The Q network, the one Scorer, exploration and the built-in policies."""

@@ -1,0 +1,116 @@
+"""The Q network, in the shape of the Bottleneck Simulator paper's (Serban et al., 2018).
+
+    (a, w) = Σ over blocks of features × weights      h₁ = relu(a + b₁)
+    h₂ = relu(W₂ h₁ + b₂)                             p = softmax(W₃ h₂ + b₃ + w · levels)
+    φ = (h₂, p, w, confidence gap, 1)                 Q = θ · φ
+
+p is the chance of each label from 1 to 5, and h₂ reaches Q by a skip connection. We add w, a
+linear model of the same features, since small logs can fit that and not a hidden layer. We also
+add the caller's confidence, which no shipped data could teach.
+"""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from nextact_models.text.arrays import Bags
+from nextact_models.text.features import BLOCKS, Batch
+
+FIRST, SECOND, LABELS = 63, 24, 5
+WIDE = SECOND + LABELS
+"""The position in φ of the linear model. The confidence gap and the constant follow it."""
+PHI = WIDE + 3
+
+LEVELS = torch.linspace(-1.0, 1.0, LABELS)
+"""What the labels 1 to 5 are worth."""
+
+_TRUST_IN_CONFIDENCE = 5.0
+
+
+class Output(NamedTuple):
+    """A row for each candidate."""
+
+    values: Tensor
+    logits: Tensor
+    phi: Tensor
+
+
+class QNetwork(nn.Module):
+    """A new network's Q is the expected label, from −1 to 1, less the gap in confidence."""
+
+    def __init__(self, blocks: Iterable[str], generator: torch.Generator) -> None:
+        super().__init__()
+
+        def drawn(rows: int, columns: int, spread: float) -> nn.Parameter:
+            return nn.Parameter(spread * torch.randn(rows, columns, generator=generator))
+
+        self.blocks = nn.ParameterDict(
+            {name: drawn(BLOCKS[name].width, FIRST + 1, 0.05) for name in blocks}
+        )
+        self.first_bias = nn.Parameter(torch.zeros(FIRST + 1))
+        self.second = drawn(FIRST, SECOND, (2 / FIRST) ** 0.5)
+        self.second_bias = nn.Parameter(torch.full((SECOND,), 0.1))
+        self.labels = drawn(SECOND, LABELS, 0.05)
+        self.labels_bias = nn.Parameter(torch.zeros(LABELS))
+        theta = torch.zeros(PHI)
+        theta[SECOND:WIDE] = LEVELS
+        theta[WIDE + 1] = _TRUST_IN_CONFIDENCE
+        self.theta = nn.Parameter(theta)
+
+    def forward(self, batch: Batch) -> Output:
+        return self.finish(self.project(batch), torch.from_numpy(batch.confidence))
+
+    def project(self, batch: Batch) -> Tensor:
+        """(a, w) for each candidate. A situation's share is computed once, not per candidate."""
+        state = self.first_bias.expand(len(batch.offsets) - 1, -1)
+        replies = []
+        for name, weights in self.blocks.items():
+            matrix = batch.blocks[name]
+            if isinstance(matrix, Bags):
+                part = matrix.times(weights)
+            else:
+                part = torch.from_numpy(matrix) @ weights
+            if BLOCKS[name].per_candidate:
+                replies.append(part)
+            else:
+                state = state + part
+        return sum(replies, state.index_select(0, torch.from_numpy(batch.owner)))
+
+    def finish(self, projected: Tensor, confidence: Tensor) -> Output:
+        """The layers after `project`."""
+        wide = projected[:, FIRST:]
+        hidden = torch.addmm(self.second_bias, projected[:, :FIRST].relu(), self.second).relu()
+        logits = torch.addmm(self.labels_bias, hidden, self.labels) + wide * LEVELS
+        parts = (hidden, logits.softmax(1), wide, confidence[:, None], torch.ones_like(wide))
+        phi = torch.cat(parts, 1)
+        return Output(phi @ self.theta, logits, phi)
+
+    def grown(self, blocks: Iterable[str] = ()) -> "QNetwork":
+        """A trainable copy that also reads these blocks. It scores the same until it is trained."""
+        network = copy.deepcopy(self).requires_grad_()
+        for name in blocks:
+            if name not in network.blocks:
+                network.blocks[name] = nn.Parameter(torch.zeros(BLOCKS[name].width, FIRST + 1))
+        return network
+
+    def to_tensors(self) -> dict[str, Tensor]:
+        """Each block keeps only its rows that are not zero: most hashed columns never occur."""
+        tensors = {name: each.contiguous() for name, each in self.state_dict().items()}
+        for name in self.blocks:
+            weights = tensors[f"blocks.{name}"]
+            tensors[f"used.{name}"] = used = weights.any(1)
+            tensors[f"blocks.{name}"] = weights[used]
+        return tensors
+
+    @classmethod
+    def from_tensors(cls, blocks: Iterable[str], tensors: Mapping[str, Tensor]) -> "QNetwork":
+        network = cls((), torch.Generator()).grown(blocks)
+        state = {name: tensors[name] for name in network.state_dict()}
+        for name, empty in network.blocks.items():
+            rows = (tensors[f"used.{name}"],)
+            state[f"blocks.{name}"] = empty.detach().index_put(rows, state[f"blocks.{name}"])
+        network.load_state_dict(state)
+        return network

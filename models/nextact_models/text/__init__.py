@@ -1,0 +1,1 @@
+"""From text to numbers: encoders, features, and the act and sentiment classifiers."""
