@@ -1,0 +1,1 @@
+"""Measurements of nextact beside its peers."""

@@ -1,0 +1,1 @@
+"""Simulated users to watch a policy learn against."""
