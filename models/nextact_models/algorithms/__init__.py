@@ -1,0 +1,1 @@
+"""From logged dialogues to a Scorer."""
