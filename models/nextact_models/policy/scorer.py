@@ -1,26 +1,26 @@
 """The one kind of trained policy. Every algorithm returns a Scorer, and the service serves it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
+import msgspec
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from nextact_models.dialogue.situation import Choice, Situation
-from nextact_models.policy.exploration import spread
+from nextact_models.dialogue.objective import Yardstick
+from nextact_models.dialogue.situation import Candidate, Choice, Situation
+from nextact_models.policy.basis import Basis, basis_of
+from nextact_models.policy.head import Head
 from nextact_models.policy.network import QNetwork
+from nextact_models.policy.packing import unpack
 from nextact_models.text.arrays import Floats
 from nextact_models.text.encoder import static_encoder
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.reading import Reading
-
-_LARGEST = 1e100
-_EXPLORATION = 0.1
 
 
 class CorruptWeights(Exception):
@@ -58,18 +58,25 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """value = scale · Q − cost_weight · cost. The network must not be trained afterwards."""
+    """value = scale · Q − cost, plus the online head. The network must not be trained further."""
 
     network: QNetwork
-    scale: float = 1.0
-    """Units of reward for each unit of Q."""
-    cost_weight: float = 1.0
+    yardstick: Yardstick = field(default_factory=Yardstick)
+    """The units of Q."""
     abstraction: Abstraction | None = None
+    online: Head | None = None
 
     @cached_property
     def featuriser(self) -> Featuriser:
         extra = self.abstraction.blocks if self.abstraction else ()
-        return Featuriser(dict.fromkeys([*self.network.blocks, *extra]))
+        return Featuriser(dict.fromkeys([*self.network.blocks, *extra, "reply_cues"]))
+
+    @cached_property
+    def head(self) -> Head:
+        if self.online:
+            return self.online
+        sample = self.basis(self.score([Situation((), (Candidate("?"),))]))
+        return Head.untaught(sample.dense.shape[1], self.yardstick)
 
     def score(self, situations: Sequence[Situation]) -> Scored:
         reading = Reading(situations, self.featuriser.encoder)
@@ -78,25 +85,25 @@ class Scorer:
             output = self.network.forward(batch)
         return Scored(reading, batch, output.phi.numpy(), output.values.numpy())
 
-    def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
-        reading, batch, _, q = self.score(situations)
-        costs = np.array([each.cost or 0.0 for each in reading.candidates])
-        costs = self.cost_weight * costs.clip(-_LARGEST, _LARGEST)
-        values = (self.scale * q.astype(np.float64) - costs).tolist()
+    def basis(self, scored: Scored) -> Basis:
+        """The features of the linear head."""
+        reading, batch = scored.reading, scored.batch
         states = self.abstraction.describe(reading, batch) if self.abstraction else None
-        bounds = batch.offsets.tolist()
-        choices = []
-        for index, situation in enumerate(situations):
-            own = values[bounds[index] : bounds[index + 1]]
-            chances = spread(situation.candidates, own, min(exploration[index], _EXPLORATION))
-            choices.append(
-                Choice(own, [0.0] * len(own), chances, states[index] if states else None)
-            )
-        return choices
+        return basis_of(reading, batch, scored.phi, scored.q, states)
+
+    def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
+        scored = self.score(situations)
+        return self.head.choose(situations, exploration, self.basis(scored), scored.q)
 
     def with_online(self, published: bytes) -> "Scorer":
         """The same version with the online learner's head."""
-        raise CorruptWeights("this version has no online head")
+        try:
+            head = unpack(published, Head)
+        except ValueError as error:
+            raise CorruptWeights(f"the online head cannot be read: {error}") from error
+        if head.slots.first != self.head.slots.first:
+            raise CorruptWeights("the online head belongs to another version")
+        return replace(self, online=head)
 
     def to_files(self) -> tuple[bytes, dict[str, Any]]:
         """The weights as safetensors, and JSON that pins how to read them."""
@@ -106,8 +113,7 @@ class Scorer:
         return safetensors.torch.save(tensors), {
             "encoder": self.featuriser.encoder.name,
             "features": list(self.network.blocks),
-            "scale": self.scale,
-            "cost_weight": self.cost_weight,
+            "yardstick": msgspec.to_builtins(self.yardstick),
             "abstraction": abstraction,
         }
 
@@ -115,8 +121,9 @@ class Scorer:
     def from_files(cls, weights: bytes, manifest: dict[str, Any]) -> "Scorer":
         try:
             tensors = safetensors.torch.load(weights)
-            scale, cost_weight = float(manifest["scale"]), float(manifest["cost_weight"])
-            numbers = [torch.tensor([scale, cost_weight], dtype=torch.float64), *tensors.values()]
+            yardstick = msgspec.convert(manifest.get("yardstick", {}), Yardstick)
+            units = [yardstick.scale, yardstick.limit, yardstick.objective.cost]
+            numbers = [torch.tensor(units, dtype=torch.float64), *tensors.values()]
             if not all(each.isfinite().all() for each in numbers):
                 raise CorruptWeights("the weights are not all finite")
             if manifest["encoder"] != static_encoder().name:
@@ -131,4 +138,4 @@ class Scorer:
             abstraction = _load_abstraction(arrays, pinned) if pinned else None
         except (SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise CorruptWeights(f"the weights cannot be read: {error!r}") from error
-        return cls(network.requires_grad_(False), scale, cost_weight, abstraction)
+        return cls(network.requires_grad_(False), yardstick, abstraction)

@@ -58,12 +58,12 @@ def state_features(reading: Reading) -> Bags:
     for situation in reading.situations:
         called = {f"\0{each.source}": True for each in situation.messages if each.source}
         rows.append({**called, **(situation.features or {})} if called else situation.features)
-    return _named(rows)
+    return named(rows)
 
 
 def reply_features(reading: Reading) -> Bags:
     """The caller's features of the candidate, with its confidence."""
-    return _named(
+    return named(
         each.features
         if each.confidence is None
         else {"\0confidence": each.confidence, **(each.features or {})}
@@ -79,7 +79,7 @@ def _grams(words: Ints, bigrams: Ints, offsets: Ints) -> Bags:
     return Bags(columns % WORD_COLUMNS, weights, 2 * offsets, WORD_COLUMNS)
 
 
-def _named(rows: Iterable[Features | None]) -> Bags:
+def named(rows: Iterable[Features | None]) -> Bags:
     """A string or a boolean is one column. A number is its size, and two neighbouring knots.
 
     The knots interpolate linearly, so a threshold or a bump is as easy to learn as a slope.

@@ -1,0 +1,285 @@
+"""The online learner: it follows the log, and keeps the head of one policy version.
+
+There are two regressions over the same features. One learns labels, with no future. The other
+learns what the version's value leaves unexplained of the objective, by temporal differences:
+
+    value = trust · (Q + labels) − cost + outcomes        if the version was trained on labels
+    value = Q + trust · labels − cost + outcomes          if it was trained on outcomes
+
+`trust` is 1 until the log has a reward or a rating, and then fades to a tie-break.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct, structs
+
+from nextact_models.dialogue.filters import DEFAULT_FILTER, FilterName
+from nextact_models.dialogue.history import Change, Dialogue, Turn
+from nextact_models.dialogue.objective import Objective
+from nextact_models.dialogue.situation import Situation
+from nextact_models.online.events import (
+    Outcome,
+    changed_turns,
+    key_of_reply,
+    new_labels,
+    outcome_of,
+)
+from nextact_models.online.filters import FILTERS, Doubles, Linearised, Transition
+from nextact_models.online.regression import Lesson, Regression
+from nextact_models.online.roster import Roster
+from nextact_models.online.tally import RatingModel, Tally
+from nextact_models.policy.basis import Basis
+from nextact_models.policy.head import LARGEST, Head, costs_of, weight_draws
+from nextact_models.policy.packing import pack, unpack
+from nextact_models.policy.scorer import CorruptWeights, Scorer
+from nextact_models.text.arrays import Ints
+
+_TIE_BREAK = 0.01
+_BOLDNESS = 0.5
+"""Plain Thompson sampling, at 1, explores more than pays when there are many weights."""
+_WARM_UP = 10
+"""After so many lessons, exploration is half-way from the untaught head's to its full width."""
+_GUESS_NOISE = 8.0
+_CACHED_CANDIDATES = 30_000
+
+
+class _State(Struct):
+    roster: Roster
+    tally: Tally
+    labels: Regression | None = None
+    outcomes: Regression | None = None
+    ratings: RatingModel | None = None
+
+
+class _View(NamedTuple):
+    """A situation as the version sees it."""
+
+    situation: Situation
+    basis: Basis
+    label: Doubles
+    """What the version expects of each candidate's label."""
+    worth: Doubles
+    """What it expects of each candidate's outcome, cost included."""
+    eligible: Ints
+
+
+class Learner:
+    """Its state depends on the changes and their order alone, not on batches or restarts."""
+
+    def __init__(
+        self, scorer: Scorer, objective: Objective, filter_name: FilterName = DEFAULT_FILTER
+    ) -> None:
+        self._scorer = scorer
+        self._objective = objective
+        self._filter = FILTERS[filter_name]
+        self._state = _State(Roster.start(scorer.head.slots.first), Tally.start(scorer.yardstick))
+        self._views: dict[str, _View] = {}
+        self._cached = 0
+
+    def learn(self, changes: Sequence[Change]) -> bool:
+        """Takes one change for each event of the log, in order. True if the weights moved."""
+        moved = False
+        for change in changes:
+            moved |= self._learn(change)
+        return moved
+
+    def replay(self, dialogues: Sequence[Dialogue]) -> None:
+        """Carries online learning over to a new version, from dialogues that it was trained on.
+
+        Only what the version still gets wrong moves the mean. The rest narrows the uncertainty.
+        """
+        if any(map(self._objective.has_outcome, dialogues)):
+            self._demote_labels()
+        for dialogue in dialogues:
+            self._learn(Change(Dialogue(id=dialogue.id, turns=()), dialogue))
+
+    def publish(self) -> bytes:
+        """The head, for `Scorer.with_online`."""
+        roster, tally, labels, outcomes, _ = structs.astuple(self._state)
+        trained = self._scorer.yardstick
+        untaught = Head.untaught(
+            roster.slots.first, structs.replace(trained, objective=self._objective)
+        )
+        leading = (labels or outcomes) if tally.labels_only else (outcomes or labels)
+        if leading is None:
+            return pack(untaught)
+        size, unit = roster.slots.end, tally.yardstick(self._objective).scale
+        trust = _TIE_BREAK
+        if trained.labels_only:
+            trust = max((1 + tally.outcomes) ** -0.5, _TIE_BREAK)
+        mean = np.zeros(size)
+        if labels:
+            mean += trust * labels.kalman.mean[:size]
+        if outcomes:
+            mean += outcomes.kalman.mean[:size] / unit
+        root = np.linalg.cholesky(leading.covariance[:size, :size])
+        warmth = leading.step / (leading.step + _WARM_UP)
+        head = Head(
+            slots=roster.slots,
+            mean=mean.astype(np.float32),
+            draws=(root @ weight_draws(size)).astype(np.float16),
+            noise=leading.watch.noise,
+            boldness=untaught.boldness + warmth * (_BOLDNESS - untaught.boldness),
+            trust=trust * unit if trained.labels_only else trained.scale,
+            unit=unit,
+            cost_weight=self._objective.cost,
+        )
+        return pack(head)
+
+    def save(self) -> bytes:
+        """Everything, for `restore`. It holds hashes and numbers, and no text."""
+        return pack(self._state)
+
+    def restore(self, saved: bytes) -> None:
+        """Raises CorruptWeights, and changes nothing, if this version did not save the bytes."""
+        try:
+            state = unpack(saved, _State)
+        except ValueError as error:
+            raise CorruptWeights(f"the learner's state cannot be read: {error}") from error
+        if state.roster.slots.first != self._state.roster.slots.first:
+            raise CorruptWeights("the learner's state belongs to another version")
+        self._state = state
+
+    def _learn(self, change: Change) -> bool:
+        moved = False
+        for index in changed_turns(change):
+            for candidate, label in new_labels(change, index):
+                moved |= self._learn_label(change.after.turns[index], candidate, label)
+        tally = self._state.tally
+        if tally.labels_only and self._objective.has_outcome(change.after):
+            self._demote_labels()
+            change = Change(Dialogue(id=change.after.id, turns=()), change.after)
+        rating = change.after.rating
+        if self._objective.rating and rating is not None and rating != change.before.rating:
+            tally.note_rating(rating, change.before.rating)
+        for index in changed_turns(change):
+            before, after = outcome_of(change.before, index), outcome_of(change.after, index)
+            if before and self._state.outcomes and (after is None or after.sent != before.sent):
+                tally.note_worth(before.key, 0.0)
+                moved |= self._state.outcomes.withdraw(self._lesson(before, news=False))
+                before = None
+            if after and self._teaches(before, after):
+                moved |= self._learn_outcome(before, after)
+        return moved
+
+    def _demote_labels(self) -> None:
+        if self._state.tally.labels_only:
+            self._state.tally.labels_only = False
+            self._state.tally.sizes.clear()
+            # Until now it has learned costs alone, with no future.
+            self._state.outcomes = None
+
+    def _learn_label(self, turn: Turn, candidate: int, label: float) -> bool:
+        view, state = self._view(turn), self._state
+        phi = self._admit(view, candidate)
+        if state.labels is None:
+            state.labels = Regression.start(Linearised, state.roster.width, bootstraps=False)
+        surprise = self._objective.of_label(label) - float(view.label[candidate])
+        return state.labels.teach(
+            Lesson(
+                key_of_reply(turn, candidate),
+                Transition(phi, surprise),
+                int(view.basis.sources[candidate]),
+                state.roster.born,
+                state.roster.time,
+            )
+        )
+
+    def _teaches(self, before: Outcome | None, after: Outcome) -> bool:
+        news = before is None or before.feedback != after.feedback
+        if self._state.tally.labels_only:
+            return news and not all(each.cost_is_as_offered for each in (after, before or after))
+        if before and before.is_complete and after.is_complete:
+            return news or before.terminal != after.terminal
+        if after.is_complete or (before and before.terminal):
+            return True
+        # Feedback on an open turn is learned at once, with a guess for what will follow.
+        return news and (after.turn.reward is not None or not after.cost_is_as_offered)
+
+    def _learn_outcome(self, before: Outcome | None, after: Outcome) -> bool:
+        state, tally = self._state, self._state.tally
+        news = before is None or before.feedback != after.feedback
+        was_sure = tally.is_sure_of_size
+        tally.note_worth(after.key, self._worth(after.turn))
+        if news and (after.turn.reward or after.rating is not None):
+            tally.outcomes += 1
+        phi = self._admit(self._view(after.turn), after.sent)
+        if state.outcomes is None:
+            state.outcomes = Regression.start(self._filter, state.roster.width, bootstraps=True)
+        yardstick = tally.yardstick(self._objective)
+        if yardstick.scale != state.outcomes.unit:
+            state.outcomes.change_unit(yardstick.scale, mistaken=not was_sure)
+        if tally.rated:
+            state.outcomes.recentre(self._objective.of_rating(yardstick.typical_rating))
+        if news and tally.rated and after.rating is not None:
+            state.ratings = state.ratings or RatingModel.start(state.roster.width)
+            state.ratings.update(
+                phi, self._objective.of_rating(after.rating) - state.outcomes.centre
+            )
+        lesson = self._lesson(after, news=news, phi=phi)
+        if after.is_complete and not tally.labels_only and not (before and before.is_complete):
+            tally.note_future(state.outcomes.kalman.future(lesson.transition))
+        return state.outcomes.teach(lesson)
+
+    def _lesson(self, outcome: Outcome, *, news: bool, phi: Doubles | None = None) -> Lesson:
+        roster, tally, _, outcomes, ratings = structs.astuple(self._state)
+        view, yardstick = self._view(outcome.turn), tally.yardstick(self._objective)
+        if phi is None:
+            phi = roster.phi(view.basis)[outcome.sent].astype(np.float64)
+        reward = yardstick.scale * yardstick.of_worth(self._worth(outcome.turn))
+        reward -= float(view.worth[outcome.sent])
+        transition = Transition(phi, reward, discount=yardstick.discount)
+        guess, centred = None, outcome.terminal and tally.rated
+        if centred:
+            if outcome.rating is not None:
+                rating = self._objective.of_rating(outcome.rating)
+            else:
+                rating = outcomes.centre + (ratings.predict(phi) if ratings else 0.0)
+            transition = transition._replace(reward=reward + rating)
+        elif outcome.successor and yardstick.discount:
+            following = self._view(outcome.successor)
+            transition = transition._replace(
+                successors=roster.phi(following.basis)[following.eligible].astype(np.float64),
+                offsets=following.worth[following.eligible],
+            )
+        elif not outcome.is_complete and yardstick.discount:
+            guess = tally.future
+            transition = transition._replace(noise=1.0 + _GUESS_NOISE * tally.continuing)
+        source = int(view.basis.sources[outcome.sent])
+        return Lesson(
+            outcome.key, transition, source, roster.born, roster.time, guess, centred, news
+        )
+
+    def _worth(self, turn: Turn) -> float:
+        return max(-LARGEST, min(LARGEST, self._objective.of_turn(turn)))
+
+    def _admit(self, view: _View, candidate: int) -> Doubles:
+        state = self._state
+        phi, kept = state.roster.admit(view.basis, candidate)
+        if kept is not None:
+            for part in filter(None, (state.labels, state.outcomes, state.ratings)):
+                part.resize(kept, state.roster.width)
+        row: Doubles = phi[candidate].astype(np.float64)
+        return row
+
+    def _view(self, turn: Turn) -> _View:
+        view = self._views.get(turn.decision_id)
+        if view and (view.situation is turn.situation or view.situation == turn.situation):
+            return view
+        # One situation at a time: in a batch, the last bits would depend on the batch.
+        scored = self._scorer.score([turn.situation])
+        trained, candidates = self._scorer.yardstick, turn.situation.candidates
+        q, zero = scored.q.astype(np.float64), np.zeros(len(candidates))
+        label, worth = (q, zero) if trained.labels_only else (zero, trained.scale * q)
+        worth = worth - self._objective.cost * costs_of(candidates)
+        eligible = [index for index, each in enumerate(candidates) if each.eligible]
+        view = _View(
+            turn.situation, self._scorer.basis(scored), label, worth, np.array(eligible or [0])
+        )
+        if self._cached > _CACHED_CANDIDATES:
+            self._views, self._cached = {}, 0
+        self._views[turn.decision_id] = view
+        self._cached += len(candidates) + len(turn.situation.messages)
+        return view

@@ -1,0 +1,191 @@
+"""One Kalman filter over the head's weights, with a ledger of what it has been taught.
+
+The ledger makes feedback count once. A lesson that comes again with another reward is learned as
+the difference, which leaves the filter as if it had been right the first time.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec import Struct, field
+
+from nextact_models.online.drift import DriftWatch
+from nextact_models.online.filters import AnyFilter, Doubles, Linearised, Transition
+from nextact_models.text.arrays import Ints
+
+_LEDGER = 20_000
+"""Lessons remembered. A correction to an older one is learned as a new lesson."""
+
+
+class Lesson(NamedTuple):
+    key: int
+    transition: Transition
+    source: int
+    born: Ints
+    """When each weight got its slot, and `time` is now. A correction leaves out newer weights."""
+    time: int
+    guess: float | None = None
+    """What stands in for the turn's future until that is known."""
+    centred: bool = False
+    """The reward includes a rating, so the regression's centre is to be taken from it."""
+    news: bool = True
+    """It brings feedback, and not only the knowledge of what came next."""
+
+
+class _Entry(Struct, array_like=True, gc=False):
+    time: int
+    step: int
+    reward: float
+    noise: float
+    guess: float | None
+    centred: bool
+    bootstrapped: bool
+
+
+class Regression(Struct):
+    """Rewards and weights are in the objective's own units. Only the watch needs a `unit`."""
+
+    kalman: AnyFilter
+    counter: Linearised | None
+    """Counts φφᵀ for exploration, where the filter's own matrix is built from differences."""
+    centred: Doubles
+    """Σ φ / R over the centred lessons: with it, a new centre corrects them all at once."""
+    centre: float = 0.0
+    unit: float = 1.0
+    ledger: dict[int, _Entry] = {}
+    watch: DriftWatch = field(default_factory=DriftWatch)
+    step: int = 0
+    changed_at: int = 0
+    """The step at which the world last changed. Earlier lessons are part of the prior by now."""
+
+    @classmethod
+    def start(cls, kind: type[AnyFilter], width: int, *, bootstraps: bool) -> Self:
+        counter = Linearised.start(np.eye(width)) if bootstraps else None
+        return cls(kind.start(np.eye(width)), counter, np.zeros(width))
+
+    @property
+    def covariance(self) -> Doubles:
+        return (self.counter or self.kalman).covariance
+
+    def teach(self, lesson: Lesson) -> bool:
+        """Learns a lesson, or corrects the one with its key. False if that changes nothing."""
+        entry = self.ledger.get(lesson.key)
+        if entry is None:
+            self._observe(lesson, count=True)
+        elif entry.step < self.changed_at:
+            if not lesson.news:
+                return False
+            self._observe(lesson, count=True)
+        elif entry.bootstrapped or self._has_same_form(entry, lesson):
+            return self._revise(entry, lesson)
+        else:
+            self._retract(entry, lesson)
+            self._observe(lesson, count=False)
+        return True
+
+    def withdraw(self, lesson: Lesson) -> bool:
+        """Unlearns a lesson that turned out never to have happened."""
+        entry = self.ledger.pop(lesson.key, None)
+        if entry is None or entry.step < self.changed_at:
+            return False
+        taught = self._retract(entry, lesson)
+        if self.counter:
+            self.counter.retract(Transition(taught.phi, 0.0))
+        self.watch.waiting.pop(lesson.key, None)
+        return True
+
+    def recentre(self, centre: float) -> None:
+        if centre != self.centre:
+            self.kalman.revise(Transition(self.centred, 0.0), self.centre - centre)
+            self.centre = centre
+
+    def change_unit(self, unit: float, *, mistaken: bool) -> None:
+        """If the last unit was `mistaken`, what was learned in it shrinks or grows with it."""
+        factor, self.unit = unit / self.unit, unit
+        if not mistaken:
+            self.watch.rescale(1.0 / factor)
+            return
+        self.kalman.mean *= factor
+        self.centre *= factor
+        for entry in self.ledger.values():
+            entry.reward *= factor
+            entry.guess = entry.guess and entry.guess * factor
+
+    def resize(self, kept: Ints, width: int) -> None:
+        """Keeps some weights, and adds new ones at their prior."""
+        self.kalman.resize(kept, width)
+        if self.counter:
+            self.counter.resize(kept, width)
+        self.centred = np.pad(self.centred[kept], (0, width - len(kept)))
+
+    @staticmethod
+    def _has_same_form(entry: _Entry, lesson: Lesson) -> bool:
+        if lesson.transition.successors is not None or lesson.centred != entry.centred:
+            return False
+        if lesson.guess is not None:
+            return entry.guess is not None
+        return not entry.guess and entry.noise == lesson.transition.noise
+
+    def _observe(self, lesson: Lesson, *, count: bool) -> None:
+        transition = lesson.transition
+        bootstrapped = transition.successors is not None
+        entry = _Entry(
+            lesson.time,
+            self.step,
+            transition.reward,
+            transition.noise,
+            lesson.guess,
+            lesson.centred,
+            bootstrapped,
+        )
+        self.ledger.pop(lesson.key, None)
+        self.ledger[lesson.key] = entry
+        if len(self.ledger) > _LEDGER:
+            self.ledger = dict(list(self.ledger.items())[_LEDGER // 10 :])
+        error = self.kalman.update(transition._replace(reward=self._target(entry)))
+        if self.counter and count:
+            self.counter.update(Transition(transition.phi, 0.0))
+        if lesson.centred:
+            self.centred += transition.phi / transition.noise
+        self.watch.note(lesson.key, self.step, lesson.source, error / self.unit)
+        self.step += 1
+        if self.watch.has_changed(self.step - 1):
+            self._reopen()
+
+    def _revise(self, entry: _Entry, lesson: Lesson) -> bool:
+        difference = lesson.transition.reward - entry.reward
+        if not difference:
+            return False
+        self.kalman.revise(self._as_taught(entry, lesson), difference)
+        entry.reward = lesson.transition.reward
+        self.watch.correct(lesson.key, self.step - 1 - entry.step, difference / self.unit)
+        return True
+
+    def _retract(self, entry: _Entry, lesson: Lesson) -> Transition:
+        taught = self._as_taught(entry, lesson)
+        self.kalman.retract(taught)
+        if entry.centred:
+            self.centred -= taught.phi / taught.noise
+        return taught
+
+    def _as_taught(self, entry: _Entry, lesson: Lesson) -> Transition:
+        existed = lesson.born <= entry.time
+        successors = lesson.transition.successors if entry.bootstrapped else None
+        return lesson.transition._replace(
+            phi=lesson.transition.phi * existed,
+            reward=self._target(entry),
+            successors=None if successors is None else successors * existed,
+            noise=entry.noise,
+        )
+
+    def _target(self, entry: _Entry) -> float:
+        return entry.reward + (entry.guess or 0.0) - entry.centred * self.centre
+
+    def _reopen(self) -> None:
+        """What was learned stays as the mean, but is no surer than the prior."""
+        prior = np.eye(len(self.centred))
+        self.kalman.loosen(1.0, prior)
+        if self.counter:
+            self.counter.loosen(1.0, prior)
+        self.centred[:] = 0.0
+        self.changed_at = self.step
