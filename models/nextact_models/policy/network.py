@@ -1,7 +1,7 @@
 """The Q network, in the shape of the Bottleneck Simulator paper's (Serban et al., 2018).
 
     (a, w) = Σ over blocks of features × weights      h₁ = relu(a + b₁)
-    h₂ = relu(W₂ h₁ + b₂)                             p = softmax(W₃ h₂ + b₃ + w · levels)
+    h₂ = relu(W₂ h₁ + b₂)                             p = softmax(W₃ h₂ + b₃)
     φ = (h₂, p, w, confidence gap, 1)                 Q = θ · φ
 
 p is the chance of each label from 1 to 5, and h₂ reaches Q by a skip connection. We add w, a
@@ -50,6 +50,8 @@ class QNetwork(nn.Module):
         self.blocks = nn.ParameterDict(
             {name: drawn(BLOCKS[name].width, FIRST + 1, 0.05) for name in blocks}
         )
+        for weights in self.blocks.values():
+            weights.data[:, FIRST] = 0.0
         self.first_bias = nn.Parameter(torch.zeros(FIRST + 1))
         self.second = drawn(FIRST, SECOND, (2 / FIRST) ** 0.5)
         self.second_bias = nn.Parameter(torch.full((SECOND,), 0.1))
@@ -57,6 +59,7 @@ class QNetwork(nn.Module):
         self.labels_bias = nn.Parameter(torch.zeros(LABELS))
         theta = torch.zeros(PHI)
         theta[SECOND:WIDE] = LEVELS
+        theta[WIDE] = 1.0
         theta[WIDE + 1] = _TRUST_IN_CONFIDENCE
         self.theta = nn.Parameter(theta)
 
@@ -83,7 +86,7 @@ class QNetwork(nn.Module):
         """The layers after `project`."""
         wide = projected[:, FIRST:]
         hidden = torch.addmm(self.second_bias, projected[:, :FIRST].relu(), self.second).relu()
-        logits = torch.addmm(self.labels_bias, hidden, self.labels) + wide * LEVELS
+        logits = torch.addmm(self.labels_bias, hidden, self.labels)
         parts = (hidden, logits.softmax(1), wide, confidence[:, None], torch.ones_like(wide))
         phi = torch.cat(parts, 1)
         return Output(phi @ self.theta, logits, phi)

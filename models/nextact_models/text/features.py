@@ -60,6 +60,14 @@ class Batch:
             rows, offsets = select_runs(self.offsets, situations)
         else:
             rows, offsets = self.offsets[situations] + candidates, np.arange(len(situations) + 1)
+        return self._of(situations, rows, offsets)
+
+    def keep(self, rows: Ints) -> "Batch":
+        """Every situation, with only the candidates in these ascending rows."""
+        situations = np.arange(len(self.offsets) - 1)
+        return self._of(situations, rows, rows.searchsorted(self.offsets))
+
+    def _of(self, situations: Ints, rows: Ints, offsets: Ints) -> "Batch":
         blocks = {
             name: matrix[rows if BLOCKS[name].per_candidate else situations]
             for name, matrix in self.blocks.items()

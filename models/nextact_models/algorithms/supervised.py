@@ -1,0 +1,261 @@
+"""The Supervised policy (Serban et al., 2018, appendix E): Q is the predicted label.
+
+The paper trains the whole network by cross-entropy on 200,000 labels. Most logs have far fewer,
+so we fit in two stages and let held-out dialogues decide how far each goes:
+
+1. the hidden layers, by cross-entropy and centred squared error, stopped early;
+2. the linear term and the output layer, by ridge regression on what is left.
+
+The first stage is dropped unless the two together beat the second alone.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from scipy.sparse import hstack
+from torch import Tensor
+
+from nextact_models.algorithms.ridge import FOLDS, Centring, Regression, choose_variances
+from nextact_models.dialogue.history import Dialogue, Turn
+from nextact_models.policy.network import FIRST, LEVELS, PHI, WIDE, Output, QNetwork
+from nextact_models.text.arrays import Bags, Floats, Ints, select_runs
+from nextact_models.text.features import BLOCKS, Batch, Featuriser
+from nextact_models.text.words import key_of
+
+_MOST_LABELS = 200_000
+_MOST_BYTES = 500_000_000
+
+# The linear model's blocks by group, with each group's first guess of prior variance.
+_VARIANCES = (0.02, 0.002, 0.2, 0.3)
+_GROUPS = {
+    "reply_cues": 0,
+    "state_cues": 0,
+    "reply_vectors": 1,
+    "reply_words": 2,
+    "last_words": 2,
+    "reply_identity": 3,
+    "reply_features": 3,
+    "state_features": 3,
+}
+_HIDDEN_ONLY = ("state_vectors", "memory_words")
+
+_FEWEST_FOR_HIDDEN = 40
+_BATCH_LABELS = 128
+_STEPS_PER_CHECK = 25
+_PATIENCE = 5
+_MOST_CHECKS = 120
+
+Result = TypeVar("Result")
+
+
+class Supervised(NamedTuple):
+    network: QNetwork
+    report: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Examples:
+    """The contexts that have labels, with their labelled candidates alone."""
+
+    batch: Batch
+    targets: Floats
+    folds: Ints
+
+
+def fit_labels(
+    dialogues: Sequence[Dialogue], start: QNetwork, seed: int
+) -> Generator[float, None, Supervised]:
+    """Yields the fraction done. Without labels the result is `start`, which is never changed."""
+    turns = [
+        (turn, dialogue.id) for dialogue in dialogues for turn in dialogue.turns if turn.labels
+    ]
+    if not turns:
+        return Supervised(start, {"labels": 0})
+    examples = yield from _paced(_read(turns, start, seed), 0.0, 0.15)
+    regression, names = _regression(start, examples)
+    variances = yield from _paced(choose_variances(regression, _VARIANCES), 0.15, 0.4)
+    before = float(regression.errors(np.zeros((len(regression.groups), 1), np.float32)).mean())
+    error = float(regression.cross_validate(variances[None])[0])
+
+    network, checks = start, 0
+    if len(examples.folds) >= _FEWEST_FOR_HIDDEN:
+        linear = _first_fold_error(regression, variances)
+        tuned, checks = yield from _paced(_stop_early(start, examples, seed), 0.4, 0.7)
+        both = _first_fold_error(_regression(tuned, examples)[0], variances)
+        if both < 0.98 * linear:
+            error = both
+            steps = islice(_descend(start, examples, examples.folds >= 0, seed), checks)
+            for done, network in enumerate(steps):  # noqa: B007
+                yield 0.7 + 0.25 * done / checks
+            regression, names = _regression(network, examples)
+        else:
+            checks = 0
+    yield 0.95
+    weights = regression.solve(variances[None], np.array([-1]))[:, 0]
+    report = {
+        "labels": len(examples.targets),
+        "error_before": before,
+        "held_out_error": error,
+        "hidden_layer_steps": checks * _STEPS_PER_CHECK,
+    }
+    return Supervised(_with_linear(network, names, weights), report)
+
+
+def label_loss(output: Output, targets: Tensor, owner: Tensor) -> Tensor:
+    """Centred squared error of Q, with cross-entropy. A fractional label counts for two classes."""
+    errors = output.values - targets
+    counts = owner.bincount()
+    sums = torch.zeros(len(counts)).index_add(0, owner, errors)
+    squared = (errors.square().sum() - (sums.square() / (counts + 1)).sum()) / len(errors)
+    shares = (1 - 2 * (targets[:, None] - LEVELS).abs()).relu()
+    return squared + 0.05 * torch.nn.functional.cross_entropy(output.logits, shares)
+
+
+def _paced(
+    work: Generator[None, None, Result], start: float, end: float
+) -> Generator[float, None, Result]:
+    """Progress for work of unknown length: each step covers a share of what is left."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as finished:
+            result: Result = finished.value
+            return result
+        start += (end - start) / 12
+        yield start
+
+
+def _read(
+    turns: Sequence[tuple[Turn, str]], start: QNetwork, seed: int
+) -> Generator[None, None, _Examples]:
+    """The newest labels, as many as fit in memory. A dialogue's labels share a fold."""
+    featuriser = Featuriser(dict.fromkeys([*start.blocks, *_GROUPS, *_HIDDEN_ONLY]))
+    parts: list[Batch] = []
+    labels: list[float] = []
+    dialogues: list[str] = []
+    held = 0
+    for end in range(len(turns), 0, -256):
+        chunk = turns[max(end - 256, 0) : end]
+        batch = featuriser([turn.situation for turn, _ in chunk])
+        rows = []
+        for (turn, dialogue), first in zip(chunk, batch.offsets.tolist(), strict=False):
+            rows += [first + index for index in sorted(turn.labels)]
+            labels += [turn.labels[index] for index in sorted(turn.labels)]
+            dialogues.append(dialogue)
+        parts.append(batch.keep(np.array(rows)))
+        held += parts[-1].nbytes
+        yield
+        if len(labels) >= _MOST_LABELS or held >= _MOST_BYTES:
+            break
+    distinct, units = np.unique([key_of(each) for each in dialogues], return_inverse=True)
+    if len(distinct) < 2 * FOLDS:
+        units = np.arange(len(dialogues))
+    folds = np.random.default_rng(seed).permutation(units.max() + 1)[units] % FOLDS
+    return _Examples(Batch.concatenate(parts), (np.array(labels, np.float32) - 3) / 2, folds)
+
+
+def _regression(network: QNetwork, examples: _Examples) -> tuple[Regression, list[str]]:
+    """What the network leaves unexplained, on φ and on the blocks that are named, in order."""
+    batch = examples.batch
+    with torch.no_grad():
+        output = network.forward(batch)
+    dense, sparse = {}, {}
+    for name in _GROUPS:
+        matrix = batch.blocks[name]
+        rows = np.arange(len(batch.owner)) if BLOCKS[name].per_candidate else batch.owner
+        if not isinstance(matrix, Bags):
+            dense[name] = matrix[rows]
+        elif matrix.weights.any() or name == "reply_words":
+            sparse[name] = matrix[rows].to_scipy()
+    names = [*dense, *sparse]
+    groups = np.repeat(
+        [0, *(_GROUPS[name] for name in names)], [PHI, *(BLOCKS[name].width for name in names)]
+    )
+    regression = Regression(
+        np.concatenate([output.phi.numpy() * _HEAD_SCALES, *dense.values()], axis=1),
+        hstack(list(sparse.values()), format="csr"),
+        examples.targets - output.values.numpy(),
+        batch.offsets,
+        examples.folds,
+        groups,
+    )
+    return regression, names
+
+
+# Scaling a feature up widens its prior. The trust in confidence and the typical label are only
+# guesses, and the weight of the linear term stays at 1 so that its blocks can be added to.
+_HEAD_SCALES = np.array([*[1.0] * WIDE, 0.0, 50.0, 10.0], np.float32)
+
+
+def _first_fold_error(regression: Regression, variances: Floats) -> float:
+    errors = regression.errors(regression.solve(variances[None], np.array([0])))
+    return float(errors[regression.folds.repeat(np.diff(regression.offsets)) == 0].mean())
+
+
+def _with_linear(start: QNetwork, names: Sequence[str], weights: Floats) -> QNetwork:
+    network = start.grown(names)
+    parts = torch.from_numpy(weights).split([PHI, *(BLOCKS[name].width for name in names)])
+    with torch.no_grad():
+        network.theta += parts[0] * torch.from_numpy(_HEAD_SCALES)
+        for name, part in zip(names, parts[1:], strict=True):
+            network.blocks[name][:, FIRST] += part / network.theta[WIDE]
+    return network
+
+
+def _descend(start: QNetwork, examples: _Examples, used: Any, seed: int) -> Iterator[QNetwork]:
+    """Trains a copy on the contexts that are `used`, and shows it every few steps."""
+    batch = examples.batch
+    present = [
+        name
+        for name, matrix in batch.blocks.items()
+        if not isinstance(matrix, Bags) or matrix.weights.any()
+    ]
+    network = start.grown(present)
+    hashed = [network.blocks[name] for name in present if isinstance(batch.blocks[name], Bags)]
+    others = [
+        each
+        for each in network.parameters()
+        if each is not network.theta and all(each is not table for table in hashed)
+    ]
+    optimiser = torch.optim.AdamW(
+        [{"params": others, "lr": 2e-3}, {"params": hashed, "lr": 1e-2}], fused=True
+    )
+    contexts = np.flatnonzero(used)
+    size = max(_BATCH_LABELS * len(examples.folds) // len(examples.targets), 1)
+    random = np.random.default_rng(seed)
+    while True:
+        for _ in range(_STEPS_PER_CHECK):
+            drawn = random.choice(contexts, size)
+            part = batch.take(drawn)
+            targets = torch.from_numpy(examples.targets[select_runs(batch.offsets, drawn)[0]])
+            optimiser.zero_grad()
+            loss = label_loss(network.forward(part), targets, torch.from_numpy(part.owner))
+            torch.autograd.backward(loss)
+            optimiser.step()
+        yield network
+
+
+def _stop_early(
+    start: QNetwork, examples: _Examples, seed: int
+) -> Generator[None, None, tuple[QNetwork, int]]:
+    """The network that did best on the first fold, which it never saw, and at which check."""
+    contexts = np.flatnonzero(examples.folds == 0)[:2000]
+    held = examples.batch.take(contexts)
+    targets = examples.targets[select_runs(examples.batch.offsets, contexts)[0]]
+    centring = Centring(held.offsets)
+    best, lowest, best_check = start, np.inf, 0
+    steps = islice(_descend(start, examples, examples.folds != 0, seed), _MOST_CHECKS)
+    for check, network in enumerate(steps, 1):
+        with torch.no_grad():
+            errors = network.forward(held).values.numpy() - targets
+        error = float(errors @ centring(errors)) / len(errors)
+        if error < 0.99 * lowest - 1e-4:
+            best, lowest, best_check = network.grown(), error, check
+        elif check - best_check >= max(_PATIENCE, best_check // 2):
+            break
+        yield
+    return best, best_check
