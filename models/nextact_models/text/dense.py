@@ -3,6 +3,9 @@
 import numpy as np
 
 from nextact_models.text.arrays import Floats
+from nextact_models.text.fluency import FLUENCY, fluency
+from nextact_models.text.matcher import match
+from nextact_models.text.overlap import OVERLAPS, overlaps
 from nextact_models.text.reading import LAST, OWN, Reading
 from nextact_models.text.words import TRAITS
 
@@ -10,7 +13,11 @@ SHOWN = 64
 """How many leading dimensions of a sentence vector the network sees."""
 
 STATE_CUES = len(TRAITS) + 2
-REPLY_CUES = len(TRAITS) + 5
+_OPENINGS = slice(TRAITS.index("wh"), TRAITS.index("thanks") + 1)
+_CLOSINGS = slice(TRAITS.index("question"), TRAITS.index("period") + 1)
+_NEAR_COPY = 0.6
+
+REPLY_CUES = len(TRAITS + TRAITS[_OPENINGS] + TRAITS[_CLOSINGS]) + 8 + OVERLAPS + FLUENCY + 1
 
 
 def state_vectors(reading: Reading) -> Floats:
@@ -34,7 +41,18 @@ def reply_vectors(reading: Reading) -> Floats:
 
 
 def reply_cues(reading: Reading) -> Floats:
-    counts = reading.encoded.counts[: reading.size]
-    vectors = reading.encoded.vectors[: reading.size]
-    similar = np.vecdot(reading.recent_vectors[reading.owner], vectors[:, None])
-    return np.concatenate((np.log1p(counts), 2 * similar, counts[:, :1] == 0), axis=1)
+    """The reply's traits, how it opens and closes, and how it relates to what was said."""
+    encoded, size = reading.encoded, reading.size
+    similar = np.vecdot(reading.recent_vectors[reading.owner], encoded.vectors[:size, None])
+    # An empty text's first and last words are start marks, which have no traits.
+    cues = (
+        np.log1p(encoded.counts[:size]),
+        encoded.traits[encoded.offsets[:size] + 1, _OPENINGS],
+        encoded.traits[encoded.offsets[1 : size + 1] - 1, _CLOSINGS],
+        2 * similar,
+        4 * np.maximum(similar - _NEAR_COPY, 0),
+        2 * overlaps(reading),
+        fluency(reading),
+        match(reading)[:, None] / 3,
+    )
+    return np.concatenate(cues, axis=1)

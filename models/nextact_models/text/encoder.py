@@ -37,13 +37,18 @@ class Encoded:
     """The `TRAITS` of each word."""
 
 
+def tokens_of(word: str, tokenizer: Tokenizer) -> list[int]:
+    """A word's tokens, whatever its case. Any character has some, if only its bytes."""
+    return [token.id for token in tokenizer.model.tokenize(f"▁{word.lower()[:_LONGEST_WORD]}")]
+
+
 class StaticEncoder:
     """Each distinct word is tokenised once, into a cache that is emptied when it is full."""
 
     def __init__(self, name: str, tokenizer: Tokenizer, table: Floats) -> None:
         self.name = name
         self.width: int = table.shape[1]
-        self._tokenize = tokenizer.model.tokenize
+        self._tokenizer = tokenizer
         self._table = table
         self._lock = threading.Lock()
         self._empty(_CACHED_WORDS)
@@ -71,11 +76,10 @@ class StaticEncoder:
         return self._rows_of(words)
 
     def _add(self, word: str) -> None:
-        row, lower = len(self._row), word.lower()
-        tokens = [token.id for token in self._tokenize(f"▁{lower[:_LONGEST_WORD]}")]
+        row, tokens = len(self._row), tokens_of(word, self._tokenizer)
         self._traits[row] = self._summands[row, self.width :] = traits_of(word)
         self._summands[row, : self.width] = self._table[tokens].sum(axis=0)
-        self._keys[row] = key_of(lower)
+        self._keys[row] = key_of(word.lower())
         self._row[word] = row
 
     def _empty(self, capacity: int) -> None:

@@ -22,7 +22,7 @@ _MEMORY_DECAY = 0.95
 def last_words(reading: Reading) -> Bags:
     """The words and bigrams of the user's last message."""
     words, offsets = select_runs(reading.encoded.offsets, reading.recent[:, LAST])
-    return _grams(reading.encoded.words[words], reading.bigrams[words], offsets)
+    return grams(reading.encoded.words[words], reading.bigrams[words], offsets)
 
 
 def memory_words(reading: Reading) -> Bags:
@@ -39,7 +39,7 @@ def memory_words(reading: Reading) -> Bags:
 def reply_words(reading: Reading) -> Bags:
     """The words and bigrams of the reply."""
     offsets = reading.encoded.offsets[: reading.size + 1]
-    return _grams(reading.encoded.words[: offsets[-1]], reading.bigrams[: offsets[-1]], offsets)
+    return grams(reading.encoded.words[: offsets[-1]], reading.bigrams[: offsets[-1]], offsets)
 
 
 def reply_identity(reading: Reading) -> Bags:
@@ -71,12 +71,13 @@ def reply_features(reading: Reading) -> Bags:
     )
 
 
-def _grams(words: Ints, bigrams: Ints, offsets: Ints) -> Bags:
+def grams(words: Ints, bigrams: Ints, offsets: Ints, width: int = WORD_COLUMNS) -> Bags:
+    """Texts' words and bigrams, each text at length 1."""
     columns = np.empty(2 * len(words), np.int64)
     columns[::2], columns[1::2] = words, bigrams
     counts = 2 * (offsets[1:] - offsets[:-1])
     weights: Floats = (counts**-0.5).astype(np.float32).repeat(counts)
-    return Bags(columns % WORD_COLUMNS, weights, 2 * offsets, WORD_COLUMNS)
+    return Bags(columns & (width - 1), weights, 2 * offsets, width)
 
 
 def named(rows: Iterable[Features | None]) -> Bags:

@@ -1,0 +1,69 @@
+"""Trains the matcher to tell what was said next from the rest of a batch (InfoNCE, both ways)."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import save_file
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from nextact_models.dialogue.situation import Candidate, Situation
+from nextact_models.text.encoder import FILES, static_encoder
+from nextact_models.text.matcher import COLUMNS, Tower, word_order
+from nextact_models.text.reading import LAST, OWN, Reading
+from recipes.corpus import exchanges, is_held_out
+from recipes.tokens import quantised
+
+_ORDER_WIDTH, _HIDDEN, _WIDTH = 32, 128, 32
+_STEPS, _BATCH, _DROPPED = 1200, 384, 0.5
+
+
+def _tower(width: int, generator: torch.Generator) -> Tower[Tensor]:
+    first = torch.randn(width, _HIDDEN, generator=generator) * 0.1
+    second = torch.randn(_HIDDEN, _WIDTH, generator=generator) * 0.05
+    return Tower(*(each.requires_grad_() for each in (first, torch.zeros(_HIDDEN), second)))
+
+
+def build(folder: Path) -> None:
+    situations = [
+        Situation(each.history[-2:], [Candidate(each.reply)])
+        for each in exchanges(folder)
+        if not is_held_out(each.dialogue)
+    ]
+    reading = Reading(situations, static_encoder())
+    vectors, order = torch.from_numpy(reading.encoded.vectors), word_order(reading)
+    triples = np.column_stack((np.arange(reading.size), reading.recent[:, LAST : OWN + 1]))
+
+    generator, random = torch.Generator().manual_seed(0), np.random.default_rng(0)
+    width = vectors.shape[1] + _ORDER_WIDTH
+    towers = {"context": _tower(2 * width, generator), "reply": _tower(width, generator)}
+    layers = {
+        f"{side}.{name}": weights
+        for side, tower in towers.items()
+        for name, weights in vars(tower).items()
+    }
+    table = torch.zeros(COLUMNS, _ORDER_WIDTH, requires_grad=True)
+    # The towers learn only what plain similarity to the two messages does not explain.
+    similarity = torch.tensor([8.0, 4.0], requires_grad=True)
+    groups = [
+        {"params": [*layers.values(), similarity], "lr": 8e-3},
+        {"params": [table], "lr": 1e-3},
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _STEPS)
+    truth = torch.arange(_BATCH)
+    for _ in range(_STEPS):
+        rows = triples[random.integers(len(triples), size=_BATCH)].ravel()
+        bags = order[rows]
+        bags.weights *= (random.random(len(bags.weights)) > _DROPPED) / (1 - _DROPPED)
+        texts = torch.cat((vectors[rows], bags.times(table)), 1).view(_BATCH, 3, -1)
+        plain = vectors[rows].view(_BATCH, 3, -1)
+        scores = towers["context"](texts[:, 1:].flatten(1)) @ towers["reply"](texts[:, 0]).T
+        scores = scores + (similarity @ plain[:, 1:]) @ plain[:, 0].T
+        optimiser.zero_grad()
+        (cross_entropy(scores, truth) + cross_entropy(scores.T, truth)).backward()
+        optimiser.step()
+        schedule.step()
+    stored = {name: weights.detach().numpy() for name, weights in layers.items()}
+    save_file(stored | quantised(table.detach().numpy()), FILES / "matcher.safetensors")
