@@ -28,11 +28,13 @@ SHARES = {
     "conture": 0.5,
     "dstc7-nohistory": 0.5,
     "ji-live-chat": 0.5,
-    "oasst1-val": 0.2,
+    "oasst1-val": 0.4,
 }
 """How much each set counts."""
 
-_STEPS, _LABELS_A_STEP = 800, 200
+_STEPS, _LABELS_A_STEP = 400, 200
+_NOISE = 0.15
+"""Added to every cue, since the network would otherwise learn the small sets by heart."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class LabelledSet:
         contexts = len(self.batch.offsets) - 1
         drawn = random.integers(contexts, size=_LABELS_A_STEP * contexts // len(self.targets))
         part = self.batch.take(drawn)
+        for cues in part.blocks.values():
+            cues += _NOISE * random.standard_normal(cues.shape, np.float32)
         targets = torch.from_numpy(self.targets[select_runs(self.batch.offsets, drawn)[0]])
         return label_loss(network(part), targets, torch.from_numpy(part.owner * self.has_rivals))
 

@@ -6,20 +6,21 @@ C centres errors within a context. It is the inverse covariance of labels that s
 offset as large as their noise: how easy the context was, and how kind its labeller.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
 
-from nextact_models.text.arrays import Floats, Ints, select_runs
+from nextact_models.text.arrays import Bags, Floats, Ints, select_runs
 
 FOLDS = 4
 
 _ITERATIONS = 60
 _TOLERANCE = 1e-5
 _STEPS = (6.0, 6.0, 3.0)
-_SEARCHED_CONTEXTS = 4000
+_SAMPLED_LABELS = 12_000
 
 
 @dataclass(frozen=True)
@@ -36,58 +37,75 @@ class Regression:
     groups: Ints
     """The group of each column."""
 
-    def of_contexts(self, contexts: Ints) -> "Regression":
+    def sample(self) -> "Regression":
+        """Evenly spaced contexts, few enough to fit many times.
+
+        A prior variance does not depend on the amount of data, so it can be chosen on these.
+        """
+        contexts = np.arange(0, len(self.folds), 1 + len(self.targets) // _SAMPLED_LABELS)
         rows, offsets = select_runs(self.offsets, contexts)
         parts = self.dense[rows], self.sparse[rows], self.targets[rows]
         return Regression(*parts, offsets, self.folds[contexts], self.groups)
 
     def predict(self, weights: Floats) -> Floats:
         split = self.dense.shape[1]
-        predicted: Floats = self.dense @ weights[:split] + self.sparse @ weights[split:]
+        predicted: Floats = self.dense @ weights[:split] + _times(self.sparse, weights[split:])
         return predicted
 
-    def solve(self, variances: Floats, left_out: Ints) -> Floats:
+    def refine(self, variances: Floats, left_out: Ints) -> Iterator[Floats]:
         """A column of weights for each row of `variances`, fitted without that row's fold.
 
         Conjugate gradients solve all of them at once, which costs little more than solving one.
+        Each step's weights are yielded.
         """
         kept = self.folds.repeat(np.diff(self.offsets))[:, None] != left_out
-        penalty = (1 / variances.T[self.groups]).astype(np.float32)
+        penalty = np.ascontiguousarray(1 / variances.T[self.groups], np.float32)
         squares = np.concatenate(((self.dense**2).sum(0), self.sparse.power(2).sum(0)))
         diagonal = squares[:, None] / 2 + penalty
-        centring, transposed = Centring(self.offsets), self.sparse.T
+        centring, transposed = Centring(self.offsets), self.sparse.T.tocsr()
 
         def back(errors: Floats) -> Floats:
             weighted = centring(errors) * kept
-            return np.concatenate((self.dense.T @ weighted, transposed @ weighted))
+            return np.concatenate((self.dense.T @ weighted, _times(transposed, weighted)))
+
+        def dots(first: Floats, second: Floats) -> Floats:
+            products: Floats = np.einsum("ij,ij->j", first, second)
+            return products
 
         residual = back(self.targets[:, None])
         weights, direction = np.zeros_like(residual), residual / diagonal
-        size = first = (residual * direction).sum(0)
+        size = first = dots(residual, direction)
         for _ in range(_ITERATIONS):
-            if (size <= _TOLERANCE * first).all():
-                break
             pushed = back(self.predict(direction)) + penalty * direction
-            step = size / ((direction * pushed).sum(0) + 1e-30)
+            step = size / (dots(direction, pushed) + 1e-30)
             weights += step * direction
+            yield weights
             residual -= step * pushed
             scaled = residual / diagonal
-            size, before = (residual * scaled).sum(0), size
+            size, before = dots(residual, scaled), size
+            if (size <= _TOLERANCE * first).all():
+                return
             direction = scaled + size / (before + 1e-30) * direction
-        return weights
 
     def errors(self, weights: Floats) -> Floats:
         """Each row's share of the centred squared error, for each column of weights."""
         errors = self.predict(weights) - self.targets[:, None]
         return errors * Centring(self.offsets)(errors)
 
-    def cross_validate(self, variances: Floats) -> Floats:
-        """The held-out error of each row of `variances`."""
-        left_out = np.tile(np.arange(FOLDS), len(variances))
-        errors = self.errors(self.solve(variances.repeat(FOLDS, axis=0), left_out))
-        held = self.folds.repeat(np.diff(self.offsets))[:, None] == left_out
-        totals: Floats = (errors * held).sum(0).reshape(-1, FOLDS).sum(1)
-        return totals / len(errors)
+    def held_out_errors(self, variances: Floats, folds: int = FOLDS) -> Floats:
+        """For each row of `variances`, its mean error on the first folds, each left out in turn."""
+        left_out = np.tile(np.arange(folds), len(variances))
+        *_, weights = self.refine(variances.repeat(folds, axis=0), left_out)
+        fold = self.folds.repeat(np.diff(self.offsets))
+        totals = (self.errors(weights) * (fold[:, None] == left_out)).sum(0)
+        means: Floats = totals.reshape(-1, folds).sum(1) / max((fold < folds).sum(), 1)
+        return means
+
+
+def _times(sparse: csr_array, dense: Floats) -> Floats:
+    """Several times faster than SciPy's own product."""
+    bags = Bags(sparse.indices, sparse.data, sparse.indptr, sparse.shape[1])
+    return bags.times(torch.from_numpy(dense)).numpy()
 
 
 class Centring:
@@ -99,33 +117,27 @@ class Centring:
         self._shares = csr_array((shares, np.arange(offsets[-1]), offsets))
 
     def __call__(self, errors: Floats) -> Floats:
-        centred: Floats = errors - (self._shares @ errors).repeat(self._counts, axis=0)
+        centred: Floats = errors - _times(self._shares, errors).repeat(self._counts, axis=0)
         return centred
 
 
 def choose_variances(
     regression: Regression, start: Sequence[float]
 ) -> Generator[None, None, Floats]:
-    """Moves each group's variance up or down for as long as the held-out error clearly falls.
-
-    A prior variance does not depend on the amount of data, so a part of a large log will do.
-    """
-    contexts = len(regression.folds)
-    sample = regression.of_contexts(np.arange(0, contexts, 1 + contexts // _SEARCHED_CONTEXTS))
+    """Moves each group's variance up or down for as long as the held-out error clearly falls."""
     best = np.array(start, np.float32)
+    groups = np.eye(len(best), dtype=np.float32)
     # A gain smaller than one label's share of the error is as likely to be chance.
-    margin = 1 - 1 / len(sample.targets)
+    margin = 1 - 1 / len(regression.targets)
     for step in _STEPS:
-        moved = best.copy()
-        error = sample.cross_validate(best[None])[0]
-        for group in np.unique(regression.groups):
-            tried = np.tile(best, (2, 1))
-            tried[:, group] *= (1 / step, step)
-            errors = sample.cross_validate(tried)
-            if errors.min() < error * margin:
-                moved[group] = tried[errors.argmin(), group]
-            yield
-        if (moved == best).all() or sample.cross_validate(moved[None])[0] >= error:
-            continue
-        best = moved
+        tried = np.vstack((best, best / step**groups, best * step**groups))
+        errors = regression.held_out_errors(tried)
+        yield
+        lower, higher = errors[1:].reshape(2, -1)
+        better = np.minimum(lower, higher) < errors[0] * margin
+        if not better.any():
+            break
+        together = (best * step ** (better * np.sign(lower - higher))).astype(np.float32)
+        agreed = regression.held_out_errors(together[None])[0] < errors.min()
+        best = together if agreed else tried[errors.argmin()]
     return best

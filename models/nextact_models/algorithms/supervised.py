@@ -76,26 +76,28 @@ def fit_labels(
     if not turns:
         return Supervised(start, {"labels": 0})
     examples = yield from _paced(_read(turns, start, seed), 0.0, 0.15)
-    regression, names = _regression(start, examples)
-    variances = yield from _paced(choose_variances(regression, _VARIANCES), 0.15, 0.4)
-    before = float(regression.errors(np.zeros((len(regression.groups), 1), np.float32)).mean())
-    error = float(regression.cross_validate(variances[None])[0])
+    sample = _regression(start, examples)[0].sample()
+    variances = yield from _paced(choose_variances(sample, _VARIANCES), 0.15, 0.4)
+    before = float(sample.errors(np.zeros((len(sample.groups), 1), np.float32)).mean())
+    error = float(sample.held_out_errors(variances[None])[0])
 
     network, checks = start, 0
     if len(examples.folds) >= _FEWEST_FOR_HIDDEN:
-        linear = _first_fold_error(regression, variances)
         tuned, checks = yield from _paced(_stop_early(start, examples, seed), 0.4, 0.7)
-        both = _first_fold_error(_regression(tuned, examples)[0], variances)
-        if both < 0.98 * linear:
-            error = both
-            steps = islice(_descend(start, examples, examples.folds >= 0, seed), checks)
-            for done, network in enumerate(steps):  # noqa: B007
-                yield 0.7 + 0.25 * done / checks
-            regression, names = _regression(network, examples)
-        else:
-            checks = 0
-    yield 0.95
-    weights = regression.solve(variances[None], np.array([-1]))[:, 0]
+        linear = float(sample.held_out_errors(variances[None], 1)[0])
+        both = float(
+            _regression(tuned, examples)[0].sample().held_out_errors(variances[None], 1)[0]
+        )
+        error, checks = (both, checks) if both < 0.98 * linear else (error, 0)
+    everything = np.arange(len(examples.folds))
+    for done, trained in enumerate(islice(_descend(start, examples, everything, seed), checks)):
+        network = trained
+        yield 0.7 + 0.25 * done / checks
+
+    regression, names = _regression(network, examples)
+    for step in regression.refine(variances[None], np.array([-1])):
+        weights = step[:, 0]
+        yield 0.95
     report = {
         "labels": len(examples.targets),
         "error_before": before,
@@ -191,11 +193,6 @@ def _regression(network: QNetwork, examples: _Examples) -> tuple[Regression, lis
 _HEAD_SCALES = np.array([*[1.0] * WIDE, 0.0, 50.0, 10.0], np.float32)
 
 
-def _first_fold_error(regression: Regression, variances: Floats) -> float:
-    errors = regression.errors(regression.solve(variances[None], np.array([0])))
-    return float(errors[regression.folds.repeat(np.diff(regression.offsets)) == 0].mean())
-
-
 def _with_linear(start: QNetwork, names: Sequence[str], weights: Floats) -> QNetwork:
     network = start.grown(names)
     parts = torch.from_numpy(weights).split([PHI, *(BLOCKS[name].width for name in names)])
@@ -206,8 +203,8 @@ def _with_linear(start: QNetwork, names: Sequence[str], weights: Floats) -> QNet
     return network
 
 
-def _descend(start: QNetwork, examples: _Examples, used: Any, seed: int) -> Iterator[QNetwork]:
-    """Trains a copy on the contexts that are `used`, and shows it every few steps."""
+def _descend(start: QNetwork, examples: _Examples, contexts: Ints, seed: int) -> Iterator[QNetwork]:
+    """Trains a copy on these contexts, and shows it every few steps."""
     batch = examples.batch
     present = [
         name
@@ -224,7 +221,6 @@ def _descend(start: QNetwork, examples: _Examples, used: Any, seed: int) -> Iter
     optimiser = torch.optim.AdamW(
         [{"params": others, "lr": 2e-3}, {"params": hashed, "lr": 1e-2}], fused=True
     )
-    contexts = np.flatnonzero(used)
     size = max(_BATCH_LABELS * len(examples.folds) // len(examples.targets), 1)
     random = np.random.default_rng(seed)
     while True:
@@ -248,11 +244,11 @@ def _stop_early(
     targets = examples.targets[select_runs(examples.batch.offsets, contexts)[0]]
     centring = Centring(held.offsets)
     best, lowest, best_check = start, np.inf, 0
-    steps = islice(_descend(start, examples, examples.folds != 0, seed), _MOST_CHECKS)
+    steps = islice(_descend(start, examples, np.flatnonzero(examples.folds), seed), _MOST_CHECKS)
     for check, network in enumerate(steps, 1):
         with torch.no_grad():
             errors = network.forward(held).values.numpy() - targets
-        error = float(errors @ centring(errors)) / len(errors)
+        error = float(errors @ centring(errors[:, None])[:, 0]) / len(errors)
         if error < 0.99 * lowest - 1e-4:
             best, lowest, best_check = network.grown(), error, check
         elif check - best_check >= max(_PATIENCE, best_check // 2):
