@@ -17,7 +17,7 @@ _SINGLE = re.compile(
     "[\u00a1\u00ab\u00bb\u00bf\u060c\u0964\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
     "\u2010-\u9fff\uf900-\ufaff\U0001f000-\U0003ffff]"
 )
-_LOOSE_CLITIC = re.compile(r" (?:' ?(?=(?:s|t|m|d|re|ve|ll)\b)|n't\b)")
+_LOOSE_CLITIC = re.compile(r" (?<!\x00 )(?:' ?(?=(?:s|t|m|d|re|ve|ll)\b)|n't\b)")
 
 
 def _word_set(words: str) -> frozenset[str]:
