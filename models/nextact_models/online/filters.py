@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import cholesky
+from scipy.linalg import cholesky, lu_factor, lu_solve
 from scipy.linalg.blas import dger
 
 from nextact_models.dialogue.filters import FilterName
@@ -84,6 +84,12 @@ class KalmanFilter(Struct, tag=True):
         self.covariance *= 1.0 - share
         self.covariance += share * prior
 
+    def add_precision(self, precisions: Doubles, anchor: Doubles) -> None:
+        """As if the prior, whose mean is `anchor`, had had this much more on P⁻¹'s diagonal."""
+        factors = lu_factor(np.eye(len(anchor)) + self.covariance * precisions)
+        self.mean = anchor + lu_solve(factors, self.mean - anchor)
+        self.covariance = self._tidied(lu_solve(factors, self.covariance))
+
     def resize(self, kept: NDArray[np.int64], size: int) -> None:
         """Keeps some weights, and appends new ones of mean 0 and variance 1.
 
@@ -96,10 +102,11 @@ class KalmanFilter(Struct, tag=True):
         if len(dropped):
             block -= upper[:, dropped] @ np.linalg.solve(lower[:, dropped], lower[:, kept])
         self.covariance = np.eye(size)
-        self.covariance[: len(kept), : len(kept)] = (
-            (block + block.T) / 2 if self.symmetric else block
-        )
+        self.covariance[: len(kept), : len(kept)] = self._tidied(block)
         self.mean = np.pad(self.mean[kept], (0, size - len(kept)))
+
+    def _tidied(self, matrix: Doubles) -> Doubles:
+        return np.ascontiguousarray((matrix + matrix.T) / 2 if self.symmetric else matrix)
 
     def _linearise(self, transition: Transition) -> tuple[Doubles, float]:
         """h and the temporal difference, at the successor that the mean prefers."""

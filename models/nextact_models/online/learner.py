@@ -28,6 +28,7 @@ from nextact_models.online.events import (
 )
 from nextact_models.online.filters import FILTERS, Doubles, Linearised, Transition
 from nextact_models.online.regression import Lesson, Regression
+from nextact_models.online.relevance import Prior
 from nextact_models.online.roster import Roster
 from nextact_models.online.tally import RatingModel, Tally
 from nextact_models.policy.basis import Basis
@@ -37,10 +38,10 @@ from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_models.text.arrays import Ints
 
 _TIE_BREAK = 0.01
-_BOLDNESS = 0.5
-"""Plain Thompson sampling, at 1, explores more than pays when there are many weights."""
-_WARM_UP = 10
-"""After so many lessons, exploration is half-way from the untaught head's to its full width."""
+_BOLDNESS, _WARM_UP = 0.6, 1000
+"""The draws widen towards this, and are half-way after so many lessons: the longer a policy has
+run, the longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
+_NOVELTY = 1.5
 _GUESS_NOISE = 8.0
 _CACHED_CANDIDATES = 30_000
 
@@ -115,11 +116,14 @@ class Learner:
         if outcomes:
             mean += outcomes.kalman.mean[:size] / unit
         root = np.linalg.cholesky(leading.covariance[:size, :size])
+        # Otherwise one unlucky try, or the version's dislike, would leave it to the floor.
+        root += np.diag(_NOVELTY * roster.novelty())
         warmth = leading.step / (leading.step + _WARM_UP)
         head = Head(
             slots=roster.slots,
             mean=mean.astype(np.float32),
             draws=(root @ weight_draws(size)).astype(np.float16),
+            variances=leading.prior.variances.astype(np.float32),
             noise=leading.watch.noise,
             boldness=untaught.boldness + warmth * (_BOLDNESS - untaught.boldness),
             trust=trust * unit if trained.labels_only else trained.scale,
@@ -175,7 +179,9 @@ class Learner:
         view, state = self._view(turn), self._state
         phi = self._admit(view, candidate)
         if state.labels is None:
-            state.labels = Regression.start(Linearised, state.roster.width, bootstraps=False)
+            state.labels = Regression.start(
+                Linearised, Prior.start(state.roster.kinds), bootstraps=False
+            )
         surprise = self._objective.of_label(label) - float(view.label[candidate])
         return state.labels.teach(
             Lesson(
@@ -207,7 +213,9 @@ class Learner:
             tally.outcomes += 1
         phi = self._admit(self._view(after.turn), after.sent)
         if state.outcomes is None:
-            state.outcomes = Regression.start(self._filter, state.roster.width, bootstraps=True)
+            state.outcomes = Regression.start(
+                self._filter, Prior.start(state.roster.kinds), bootstraps=True
+            )
         yardstick = tally.yardstick(self._objective)
         if yardstick.scale != state.outcomes.unit:
             state.outcomes.change_unit(yardstick.scale, mistaken=not was_sure)
@@ -258,11 +266,11 @@ class Learner:
     def _admit(self, view: _View, candidate: int) -> Doubles:
         state = self._state
         phi, kept = state.roster.admit(view.basis, candidate)
-        if kept is not None:
-            for part in filter(None, (state.labels, state.outcomes, state.ratings)):
-                part.resize(kept, state.roster.width)
-        row: Doubles = phi[candidate].astype(np.float64)
-        return row
+        for regression in filter(None, (state.labels, state.outcomes)):
+            regression.follow(state.roster.kinds, kept)
+        if state.ratings and kept is not None:
+            state.ratings.resize(kept, state.roster.width)
+        return phi
 
     def _view(self, turn: Turn) -> _View:
         view = self._views.get(turn.decision_id)

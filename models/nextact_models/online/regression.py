@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from nextact_models.online.drift import DriftWatch
 from nextact_models.online.filters import AnyFilter, Doubles, Linearised, Transition
+from nextact_models.online.relevance import Prior
 from nextact_models.text.arrays import Ints
 
 _LEDGER = 20_000
@@ -48,6 +49,7 @@ class Regression(Struct):
     kalman: AnyFilter
     counter: Linearised | None
     """Counts φφᵀ for exploration, where the filter's own matrix is built from differences."""
+    prior: Prior
     centred: Doubles
     """Σ φ / R over the centred lessons: with it, a new centre corrects them all at once."""
     centre: float = 0.0
@@ -59,9 +61,14 @@ class Regression(Struct):
     """The step at which the world last changed. Earlier lessons are part of the prior by now."""
 
     @classmethod
-    def start(cls, kind: type[AnyFilter], width: int, *, bootstraps: bool) -> Self:
-        counter = Linearised.start(np.eye(width)) if bootstraps else None
-        return cls(kind.start(np.eye(width)), counter, np.zeros(width))
+    def start(cls, kind: type[AnyFilter], prior: Prior, *, bootstraps: bool) -> Self:
+        covariance = np.diag(prior.diagonal)
+        counter = Linearised.start(covariance) if bootstraps else None
+        return cls(kind.start(covariance), counter, prior, np.zeros(len(covariance)))
+
+    @property
+    def _filters(self) -> tuple[AnyFilter, ...]:
+        return (self.kalman, self.counter) if self.counter else (self.kalman,)
 
     @property
     def covariance(self) -> Doubles:
@@ -106,17 +113,21 @@ class Regression(Struct):
             self.watch.rescale(1.0 / factor)
             return
         self.kalman.mean *= factor
+        self.prior.mean *= factor
         self.centre *= factor
         for entry in self.ledger.values():
             entry.reward *= factor
             entry.guess = entry.guess and entry.guess * factor
 
-    def resize(self, kept: Ints, width: int) -> None:
-        """Keeps some weights, and adds new ones at their prior."""
-        self.kalman.resize(kept, width)
-        if self.counter:
-            self.counter.resize(kept, width)
-        self.centred = np.pad(self.centred[kept], (0, width - len(kept)))
+    def follow(self, kinds: Ints, kept: Ints | None) -> None:
+        """Follows the roster: keeps some weights, and starts the new ones at their prior."""
+        if kept is not None:
+            self.centred = np.pad(self.centred[kept], (0, len(kinds) - len(kept)))
+            for kalman in self._filters:
+                kalman.resize(kept, len(kinds))
+        new = self.prior.follow(kinds, kept)
+        for kalman in self._filters:
+            kalman.covariance[new, new] = self.prior.diagonal[new]
 
     @staticmethod
     def _has_same_form(entry: _Entry, lesson: Lesson) -> bool:
@@ -151,6 +162,11 @@ class Regression(Struct):
         self.step += 1
         if self.watch.has_changed(self.step - 1):
             self._reopen()
+        elif self.prior.is_due(self.step - self.changed_at):
+            noise = self.watch.noise * self.unit
+            precisions = self.prior.refit(self.kalman.mean, self.covariance.diagonal(), noise)
+            for kalman in self._filters:
+                kalman.add_precision(precisions, self.prior.mean)
 
     def _revise(self, entry: _Entry, lesson: Lesson) -> bool:
         difference = lesson.transition.reward - entry.reward
@@ -183,9 +199,8 @@ class Regression(Struct):
 
     def _reopen(self) -> None:
         """What was learned stays as the mean, but is no surer than the prior."""
-        prior = np.eye(len(self.centred))
-        self.kalman.loosen(1.0, prior)
-        if self.counter:
-            self.counter.loosen(1.0, prior)
+        self.prior = Prior.start(self.prior.kinds, self.kalman.mean)
+        for kalman in self._filters:
+            kalman.loosen(1.0, np.diag(self.prior.diagonal))
         self.centred[:] = 0.0
         self.changed_at = self.step

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from nextact_models.online.filters import Doubles
-from nextact_models.policy.basis import Basis, Slots
+from nextact_models.policy.basis import Basis, Kind, Slots
 from nextact_models.policy.head import CAPACITY
 from nextact_models.text.arrays import Floats, Ints
 
@@ -27,6 +27,8 @@ class Roster(Struct):
     """The time at which each weight got its slot. Its length is the filters' width."""
     use: Doubles
     """The sum of each feature's squares, halved at each thinning."""
+    tries: Ints
+    """How many lessons each weight has had."""
     offered: Ints
     """The keys of recently offered replies, each in the cell that it hashes to."""
     time: int = 0
@@ -37,21 +39,37 @@ class Roster(Struct):
         width = _width_for(dense)
         slots = Slots(dense, np.empty(0, np.int64))
         offered = np.zeros(_OFFERS_REMEMBERED, np.int64)
-        return cls(slots, np.zeros(width, np.int64), np.zeros(width), offered)
+        return cls(
+            slots, np.zeros(width, np.int64), np.zeros(width), np.zeros(width, np.int64), offered
+        )
 
     @property
     def width(self) -> int:
         return len(self.born)
 
+    @property
+    def kinds(self) -> Ints:
+        return self.slots.kinds(self.width)
+
     def phi(self, basis: Basis) -> Floats:
         return basis.design(self.slots, self.width)[0]
 
-    def admit(self, basis: Basis, row: int) -> tuple[Floats, Ints | None]:
+    def novelty(self) -> Doubles:
+        """1 for a source or a reply that has never been tried, and falling with each try."""
+        size = self.slots.end
+        return np.isin(self.kinds[:size], (Kind.REPLY, Kind.SOURCE)) / (1.0 + self.tries[:size])
+
+    def admit(self, basis: Basis, row: int) -> tuple[Doubles, Ints | None]:
         """Gives slots to the features of one candidate of one situation.
 
-        Returns φ for all its candidates and, if the filters must be resized, the weights to keep.
+        Returns its φ and, if the filters must be resized, the weights that they are to keep.
         """
         self.time += 1
+        phi, kept = self._admit(basis, row)
+        self.tries += phi[row] != 0
+        return phi[row].astype(np.float64), kept
+
+    def _admit(self, basis: Basis, row: int) -> tuple[Floats, Ints | None]:
         phi, marks, products = basis.design(self.slots, self.width)
         self.use += np.einsum("ij,ij->j", phi, phi)
         states = basis.state_keys[basis.state_values != 0]
@@ -61,7 +79,7 @@ class Roster(Struct):
         cells = basis.replies % _OFFERS_REMEMBERED
         again = (self.offered[cells] == basis.replies) & (marks.values[: len(cells)] != 0)
         self.offered[cells] = basis.replies
-        wanted = np.sort(basis.replies[again]).tolist()
+        wanted = np.sort(marks.keys[: len(cells)][again]).tolist()
         wanted += products.keys[(products.rows == row) & (products.values != 0)].tolist()
 
         kept = None
@@ -81,6 +99,7 @@ class Roster(Struct):
         if kept is not None:
             added = (0, _width_for(self.slots.end) - len(kept))
             self.born, self.use = np.pad(self.born[kept], added), np.pad(self.use[kept], added)
+            self.tries = np.pad(self.tries[kept], added)
         self.born[start : self.slots.end] = self.time
         return self.phi(basis), kept
 

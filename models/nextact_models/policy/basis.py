@@ -5,10 +5,11 @@ A frozen network cannot tell a new source or canned reply from any other, so bes
 request's features), and each mark times each state. These are known by hashed keys, and a bounded
 set of them has a slot in the head.
 
-Every feature is scaled to its prior's standard deviation, so the prior covariance is the identity.
+Every feature is scaled to its prior's standard deviation, so the prior starts as the identity.
 """
 
 from collections.abc import Sequence
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,23 +18,55 @@ from msgspec import Struct
 
 from nextact_models.dialogue.situation import Features
 from nextact_models.text.arrays import Floats, Ints, unit_rows
+from nextact_models.text.dense import REPLY_CUES
 from nextact_models.text.features import Batch
 from nextact_models.text.hashed import named
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
-SOURCE, REPLY, FEATURE = 0.7, 0.6, 0.5
+_SOURCE, _REPLY, _FEATURE = 0.7, 0.6, 0.5
 _LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.7, 3.0, 0.1, 0.1
-_SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.7, 0.5, 0.7, 1.0, 1.0
+_SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.7, 0.5, 0.7, 0.6, 1.0
 
 _TOPIC_WIDTH = 16
 _LAST_TURN = 8
 _MOST_FEATURES = 48
 """Of a request's or a candidate's features, only so many entries are read."""
 
+_SIGNALS = 3
 _FIXED_STATES = 4 + _TOPIC_WIDTH
-_KINDS = np.arange(1, _FIXED_STATES + 1)
-_REPLY_KIND, _SOURCE_KIND, _FEATURE_KIND, _GIVEN_KIND = range(101, 105)
+
+
+class Kind(IntEnum):
+    """Features of one kind share a prior variance. A key's last four bits are its kind."""
+
+    FIXED = 0
+    CUE = 1
+    LAYER = 2
+    REPLY = 3
+    SOURCE = 4
+    FEATURE = 5
+    CONTEXT = 6
+    TOPIC = 7
+    GIVEN = 8
+    CONTEXT_PRODUCT = 9
+    TOPIC_PRODUCT = 10
+    GIVEN_PRODUCT = 11
+
+
+_KIND_BITS = 15
+_TO_PRODUCT = Kind.CONTEXT_PRODUCT - Kind.CONTEXT
+_MARK_KINDS = np.array([[Kind.REPLY], [Kind.SOURCE]])
+_STATE_KINDS = np.array([Kind.CONTEXT] * 4 + [Kind.TOPIC] * _TOPIC_WIDTH)
+_STATE_PLACES = np.arange(_FIXED_STATES)
+
+
+def kinds_of(keys: Ints) -> Ints:
+    return keys & _KIND_BITS
+
+
+def _keys(hashes: Ints, kinds: Ints | int) -> Ints:
+    return (hashes << 4) + kinds
 
 
 class Terms(NamedTuple):
@@ -54,10 +87,18 @@ class Slots(Struct, dict=True):
     def end(self) -> int:
         return self.first + len(self.keys)
 
+    def kinds(self, width: int) -> Ints:
+        """The kind of each weight, padded to a width."""
+        kinds = np.zeros(width, np.int64)
+        kinds[_SIGNALS : self.first] = Kind.LAYER
+        kinds[_SIGNALS : _SIGNALS + REPLY_CUES] = Kind.CUE
+        kinds[self.first : self.end] = kinds_of(self.keys)
+        return kinds
+
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints]:
         order = self.keys.argsort()
-        return np.append(self.keys[order], 1 << 32), np.append(order + self.first, -1)
+        return np.append(self.keys[order], 1 << 40), np.append(order + self.first, -1)
 
     def find(self, keys: Ints) -> Ints:
         """The slot of each key, or −1."""
@@ -80,11 +121,12 @@ class Basis(NamedTuple):
 
     @property
     def replies(self) -> Ints:
-        return self.marks.keys[: len(self.owner)]
+        """A hash of each candidate's text, or 0."""
+        return self.marks.keys[: len(self.owner)] >> 4
 
     @property
     def sources(self) -> Ints:
-        return self.marks.keys[len(self.owner) : 2 * len(self.owner)]
+        return self.marks.keys[len(self.owner) : 2 * len(self.owner)] >> 4
 
     def design(self, slots: Slots, width: int) -> tuple[Floats, Terms, Terms]:
         """φ for each candidate, then the marks and the products that have no slot in it.
@@ -106,7 +148,8 @@ class Basis(NamedTuple):
         new_marks = Terms(rows, keys, values * ~known)
         rows, keys, values = rows[known], keys[known, None], values[known, None]
         owners = self.owner[rows]
-        keys = mix(keys, self.state_keys[owners]).ravel()
+        states = self.state_keys[owners]
+        keys = _keys(mix(keys, states), kinds_of(states) + _TO_PRODUCT).ravel()
         values = (values * (self.state_values * (state_slots >= 0))[owners]).ravel()
         rows = rows.repeat(self.state_keys.shape[1])
         product_slots = slots.find(keys)
@@ -120,21 +163,21 @@ def basis_of(
     """`layer` and `q` are the network's last layer and output; `abstract` names the states."""
     cues = batch.blocks["reply_cues"]
     assert isinstance(cues, np.ndarray)
-    dense = np.empty((reading.size, 3 + layer.shape[1] + cues.shape[1]), np.float32)
+    dense = np.empty((reading.size, _SIGNALS + REPLY_CUES + layer.shape[1]), np.float32)
     dense[:, 0] = _LEVEL
     # The confidence gap has its own wide prior, so misleading confidences are soon overruled.
     dense[:, 1] = _VALUE * q
     dense[:, 2] = _CONFIDENCE * batch.confidence
-    dense[:, 3 : 3 + layer.shape[1]] = _LAYER * layer
-    dense[:, 3 + layer.shape[1] :] = _CUE * cues
+    dense[:, _SIGNALS : _SIGNALS + REPLY_CUES] = _CUE * cues
+    dense[:, _SIGNALS + REPLY_CUES :] = _LAYER * layer
     return Basis(dense, _marks(reading), *_states(reading, abstract), reading.owner, abstract)
 
 
 def _marks(reading: Reading) -> Terms:
     size = reading.size
     hashes = np.concatenate((reading.keys[:size], reading.sources[:size])).reshape(2, size)
-    keys = mix(hashes, np.array([[_REPLY_KIND], [_SOURCE_KIND]])).ravel()
-    values = ((hashes != 0) * np.array([[REPLY], [SOURCE]], np.float32)).ravel()
+    keys = _keys(hashes, _MARK_KINDS).ravel()
+    values = ((hashes != 0) * np.array([[_REPLY], [_SOURCE]], np.float32)).ravel()
     rows = np.arange(2 * size) % size
     given = [each.features for each in reading.candidates]
     if not any(given):
@@ -142,8 +185,8 @@ def _marks(reading: Reading) -> Terms:
     owners, _, columns, weights = _entries(given)
     return Terms(
         np.concatenate((rows, owners)),
-        np.concatenate((keys, mix(columns, _FEATURE_KIND))),
-        np.concatenate((values, FEATURE * weights)),
+        np.concatenate((keys, _keys(columns, Kind.FEATURE))),
+        np.concatenate((values, _FEATURE * weights)),
     )
 
 
@@ -159,14 +202,14 @@ def _states(reading: Reading, abstract: Sequence[str] | None) -> tuple[Ints, Flo
         hashes[:, 3] = [key_of(name) for name in abstract]
     values[:, :4] = (hashes[:, :4] != 0) * np.array([_SAID, _SAID, _TURN, _ABSTRACT], np.float32)
     values[:, 4:] = _TOPIC * unit_rows(reading.recent_vectors[:, LAST, :_TOPIC_WIDTH])
-    keys = mix(hashes, _KINDS)
+    keys = _keys(mix(hashes, _STATE_PLACES), _STATE_KINDS)
     given = [each.features for each in reading.situations]
     if not any(given):
         return keys, values
     owners, places, columns, weights = _entries(given)
-    more_keys = np.zeros((count, places.max() + 1), np.int64)
+    more_keys = np.full((count, places.max() + 1), Kind.GIVEN)
     more_values = np.zeros(more_keys.shape, np.float32)
-    more_keys[owners, places] = mix(columns, _GIVEN_KIND)
+    more_keys[owners, places] = _keys(columns, Kind.GIVEN)
     more_values[owners, places] = _GIVEN * weights
     return np.hstack((keys, more_keys)), np.hstack((values, more_values))
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
-from nextact_models.policy.basis import Basis, Slots
+from nextact_models.policy.basis import Basis, Kind, Slots, kinds_of
 from nextact_models.policy.exploration import DRAWS, normal_draws, spread
 from nextact_models.text.arrays import Floats
 from nextact_models.text.reading import mix
@@ -31,8 +31,8 @@ USUAL_NOISE = 0.5
 """The standard deviation of feedback, in units, until some has been seen."""
 
 _UNSEEN_ROWS = 1024
-_UNSEEN_REPLY = 0.1
-"""Trying a reply pays only if it recurs, so this share of its variance is explored at first."""
+_UNSEEN_REPLY, _UNSEEN_SOURCE = 0.1, 6.0
+"""What exploration multiplies their variances by. A reply may never come again; a source will."""
 
 
 class Head(Struct, frozen=True, kw_only=True, dict=True):
@@ -40,6 +40,8 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     mean: Floats
     draws: NDArray[np.float16]
     """Fixed draws of θ − mean, a column each, in units of `noise`."""
+    variances: Floats
+    """The prior variance of each `Kind` of weight."""
     noise: float
     boldness: float
     """What the draws are multiplied by. 1 would be plain Thompson sampling."""
@@ -48,7 +50,8 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     cost_weight: float
 
     def __post_init__(self) -> None:
-        if self.mean.shape != (self.slots.end,) or self.draws.shape != (self.slots.end, DRAWS):
+        shapes = (self.mean.shape, self.draws.shape, self.variances.shape)
+        if shapes != ((self.slots.end,), (self.slots.end, DRAWS), (len(Kind),)):
             raise ValueError("the head's arrays do not fit together")
         numbers = (self.noise, self.boldness, self.trust, self.unit, self.cost_weight)
         if not all(map(math.isfinite, numbers)) or self.unit <= 0:
@@ -61,8 +64,9 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             slots=Slots(width, np.empty(0, np.int64)),
             mean=np.zeros(width, np.float32),
             draws=weight_draws(width).astype(np.float16),
+            variances=np.ones(len(Kind), np.float32),
             noise=USUAL_NOISE,
-            boldness=0.15 if yardstick.labels_only else 0.02,
+            boldness=0.2 if yardstick.labels_only else 0.02,
             trust=yardstick.scale,
             unit=yardstick.scale,
             cost_weight=yardstick.objective.cost,
@@ -88,14 +92,20 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
 
         # A feature without a slot still has its prior variance. Its draws are picked by its key,
         # so they do not depend on the candidates' order, and one source's replies share them.
-        reply, source = marks.values[:size], marks.values[size : 2 * size]
-        rest = np.bincount(marks.rows[2 * size :], marks.values[2 * size :] ** 2, size)
-        rest = rest + np.bincount(products.rows, products.values**2, size)
-        own = np.sqrt(rest + _UNSEEN_REPLY * reply**2, dtype=np.float32)
+        of_marks, of_products = (
+            terms.values**2 * self.variances[kinds_of(terms.keys)] for terms in (marks, products)
+        )
+        reply, source = of_marks[:size], of_marks[size : 2 * size]
+        rest = np.bincount(marks.rows[2 * size :], of_marks[2 * size :], size)
+        rest = rest + np.bincount(products.rows, of_products, size)
+        own = np.sqrt(rest + _UNSEEN_REPLY * reply, dtype=np.float32)
         unseen = normal_draws(CAPACITY + _UNSEEN_ROWS)[CAPACITY:]
         errors = learned[:, 1:]
-        variances = np.vecdot(errors, errors) / DRAWS + rest + reply**2 + source**2
-        errors = errors + source[:, None] * unseen[basis.sources % _UNSEEN_ROWS]
+        variances = np.vecdot(errors, errors) / DRAWS + rest + reply + source
+        errors = (
+            errors
+            + np.sqrt(_UNSEEN_SOURCE * source)[:, None] * unseen[basis.sources % _UNSEEN_ROWS]
+        )
         errors += own[:, None] * unseen[mix(basis.replies, basis.sources) % _UNSEEN_ROWS]
         errors *= np.float32(self.boldness * self.noise)
 
