@@ -80,7 +80,9 @@ def contrasts(pool: Sequence[Exchange], seed: int) -> Iterator[Labelled]:
         (spoiler.evasive, 2.4),
         (spoiler.rude, 1.0),
     ]
-    for exchange in pool:
+    for whole in pool:
+        # Callers may send only the tail, so a short history must not suggest another kind of chat.
+        exchange = whole._replace(history=whole.history[-chance.choice((1, 2, 3, 8)) :])
         drawn = [(spoiler.off_topic, 1.8), *chance.sample(kinds, 3)]
         texts = [exchange.reply, *(spoil(exchange) for spoil, _ in drawn)]
         situation = Situation(exchange.history, [Candidate(text) for text in texts])

@@ -16,7 +16,8 @@ from recipes.corpus import exchanges, is_held_out
 from recipes.tokens import quantised
 
 _ORDER_WIDTH, _HIDDEN, _WIDTH = 32, 128, 32
-_STEPS, _BATCH, _DROPPED = 1200, 384, 0.5
+_STEPS, _BATCH = 2000, 384
+_DROPPED, _NOISE = 0.5, 0.08
 
 
 def _tower(width: int, generator: torch.Generator) -> Tower[Tensor]:
@@ -57,7 +58,8 @@ def build(folder: Path) -> None:
         rows = triples[random.integers(len(triples), size=_BATCH)].ravel()
         bags = order[rows]
         bags.weights *= (random.random(len(bags.weights)) > _DROPPED) / (1 - _DROPPED)
-        texts = torch.cat((vectors[rows], bags.times(table)), 1).view(_BATCH, 3, -1)
+        noisy = vectors[rows] + _NOISE * torch.randn(vectors[rows].shape, generator=generator)
+        texts = torch.cat((noisy, bags.times(table)), 1).view(_BATCH, 3, -1)
         plain = vectors[rows].view(_BATCH, 3, -1)
         scores = towers["context"](texts[:, 1:].flatten(1)) @ towers["reply"](texts[:, 0]).T
         scores = scores + (similarity @ plain[:, 1:]) @ plain[:, 0].T

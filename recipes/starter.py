@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from nextact_models.algorithms.supervised import label_loss
+from nextact_models.algorithms.supervised import jittered, label_loss
 from nextact_models.policy.builtin import FILES
 from nextact_models.policy.network import QNetwork
 from nextact_models.policy.scorer import Scorer
@@ -23,18 +23,17 @@ from recipes.corpus import Labelled, exchanges, is_held_out, labelled, rated
 
 BLOCKS = ("state_cues", "reply_cues")
 SHARES = {
-    "contrasts": 1.5,
+    "contrasts": 3.0,
     "dbdc3": 1.0,
     "conture": 0.5,
     "dstc7-nohistory": 0.5,
     "ji-live-chat": 0.5,
-    "oasst1-val": 0.4,
+    "oasst1-val": 0.2,
 }
 """How much each set counts."""
 
-_STEPS, _LABELS_A_STEP = 400, 200
-_NOISE = 0.15
-"""Added to every cue, since the network would otherwise learn the small sets by heart."""
+_STEPS, _LABELS_A_STEP = 800, 200
+_NOISE = 0.3
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,7 @@ class LabelledSet:
     def loss(self, network: QNetwork, random: np.random.Generator) -> torch.Tensor:
         contexts = len(self.batch.offsets) - 1
         drawn = random.integers(contexts, size=_LABELS_A_STEP * contexts // len(self.targets))
-        part = self.batch.take(drawn)
-        for cues in part.blocks.values():
-            cues += _NOISE * random.standard_normal(cues.shape, np.float32)
+        part = jittered(self.batch.take(drawn), _NOISE, random)
         targets = torch.from_numpy(self.targets[select_runs(self.batch.offsets, drawn)[0]])
         return label_loss(network(part), targets, torch.from_numpy(part.owner * self.has_rivals))
 

@@ -10,7 +10,7 @@ The first stage is dropped unless the two together beat the second alone.
 """
 
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -30,12 +30,13 @@ _MOST_LABELS = 200_000
 _MOST_BYTES = 500_000_000
 
 # The linear model's blocks by group, with each group's first guess of prior variance.
-_VARIANCES = (0.02, 0.002, 0.2, 0.3)
+_VARIANCES = (0.2, 0.002, 0.1, 0.3)
 _GROUPS = {
     "reply_cues": 0,
     "state_cues": 0,
     "reply_vectors": 1,
     "reply_words": 2,
+    "reply_style": 2,
     "last_words": 2,
     "reply_identity": 3,
     "reply_features": 3,
@@ -66,6 +67,13 @@ class _Examples:
     folds: Ints
 
 
+class _Plan(NamedTuple):
+    """A way to train the hidden layers: the blocks to add, and the noise on dense features."""
+
+    blocks: Sequence[str]
+    noise: float
+
+
 def fit_labels(
     dialogues: Sequence[Dialogue], start: QNetwork, seed: int
 ) -> Generator[float, None, Supervised]:
@@ -77,20 +85,23 @@ def fit_labels(
         return Supervised(start, {"labels": 0})
     examples = yield from _paced(_read(turns, start, seed), 0.0, 0.15)
     sample = _regression(start, examples)[0].sample()
-    variances = yield from _paced(choose_variances(sample, _VARIANCES), 0.15, 0.4)
+    variances = yield from _paced(choose_variances(sample, _VARIANCES), 0.15, 0.3)
     before = float(sample.errors(np.zeros((len(sample.groups), 1), np.float32)).mean())
     error = float(sample.held_out_errors(variances[None])[0])
 
-    network, checks = start, 0
-    if len(examples.folds) >= _FEWEST_FOR_HIDDEN:
-        tuned, checks = yield from _paced(_stop_early(start, examples, seed), 0.4, 0.7)
-        linear = float(sample.held_out_errors(variances[None], 1)[0])
-        both = float(
-            _regression(tuned, examples)[0].sample().held_out_errors(variances[None], 1)[0]
-        )
-        error, checks = (both, checks) if both < 0.98 * linear else (error, 0)
-    everything = np.arange(len(examples.folds))
-    for done, trained in enumerate(islice(_descend(start, examples, everything, seed), checks)):
+    # Open-ended chat can only retune the cues; a bot's recurring replies need every block.
+    plans = (_Plan((), noise=0.3), _Plan(_present(examples.batch), noise=0.0))
+    network, chosen, checks = start, plans[0], 0
+    lowest = float(sample.held_out_errors(variances[None], 1)[0])
+    for index, plan in enumerate(plans if len(examples.folds) >= _FEWEST_FOR_HIDDEN else ()):
+        work = _stop_early(start, examples, plan, seed)
+        tuned, reached = yield from _paced(work, 0.3 + 0.2 * index, 0.5 + 0.2 * index)
+        rest = _regression(tuned, examples)[0].sample()
+        both = float(rest.held_out_errors(variances[None], 1)[0])
+        if both < 0.99 * lowest:
+            chosen, checks, lowest, error = plan, reached, both, both
+    everything = _descend(start, examples, np.arange(len(examples.folds)), chosen, seed)
+    for done, trained in enumerate(islice(everything, checks)):
         network = trained
         yield 0.7 + 0.25 * done / checks
 
@@ -115,6 +126,16 @@ def label_loss(output: Output, targets: Tensor, owner: Tensor) -> Tensor:
     squared = (errors.square().sum() - (sums.square() / (counts + 1)).sum()) / len(errors)
     shares = (1 - 2 * (targets[:, None] - LEVELS).abs()).relu()
     return squared + 0.05 * torch.nn.functional.cross_entropy(output.logits, shares)
+
+
+def jittered(batch: Batch, noise: float, random: np.random.Generator) -> Batch:
+    """With noise on each dense feature, as a share of its spread, against learning by heart."""
+    noisy = {
+        name: matrix + noise * matrix.std(0) * random.standard_normal(matrix.shape, np.float32)
+        for name, matrix in batch.blocks.items()
+        if noise and not isinstance(matrix, Bags)
+    }
+    return replace(batch, blocks=batch.blocks | noisy)
 
 
 def _paced(
@@ -203,30 +224,36 @@ def _with_linear(start: QNetwork, names: Sequence[str], weights: Floats) -> QNet
     return network
 
 
-def _descend(start: QNetwork, examples: _Examples, contexts: Ints, seed: int) -> Iterator[QNetwork]:
-    """Trains a copy on these contexts, and shows it every few steps."""
-    batch = examples.batch
-    present = [
+def _present(batch: Batch) -> list[str]:
+    """The blocks that are not empty throughout."""
+    return [
         name
         for name, matrix in batch.blocks.items()
         if not isinstance(matrix, Bags) or matrix.weights.any()
     ]
-    network = start.grown(present)
-    hashed = [network.blocks[name] for name in present if isinstance(batch.blocks[name], Bags)]
+
+
+def _descend(
+    start: QNetwork, examples: _Examples, contexts: Ints, plan: _Plan, seed: int
+) -> Iterator[QNetwork]:
+    """Trains a copy on these contexts, and shows it every few steps."""
+    network = start.grown(plan.blocks)
+    batch = replace(examples.batch, blocks={n: examples.batch.blocks[n] for n in network.blocks})
+    hashed = [network.blocks[name] for name, each in batch.blocks.items() if isinstance(each, Bags)]
     others = [
         each
         for each in network.parameters()
         if each is not network.theta and all(each is not table for table in hashed)
     ]
     optimiser = torch.optim.AdamW(
-        [{"params": others, "lr": 2e-3}, {"params": hashed, "lr": 1e-2}], fused=True
+        [{"params": others, "lr": 3e-3}, {"params": hashed, "lr": 1e-2}], fused=True
     )
     size = max(_BATCH_LABELS * len(examples.folds) // len(examples.targets), 1)
     random = np.random.default_rng(seed)
     while True:
         for _ in range(_STEPS_PER_CHECK):
             drawn = random.choice(contexts, size)
-            part = batch.take(drawn)
+            part = jittered(batch.take(drawn), plan.noise, random)
             targets = torch.from_numpy(examples.targets[select_runs(batch.offsets, drawn)[0]])
             optimiser.zero_grad()
             loss = label_loss(network.forward(part), targets, torch.from_numpy(part.owner))
@@ -236,7 +263,7 @@ def _descend(start: QNetwork, examples: _Examples, contexts: Ints, seed: int) ->
 
 
 def _stop_early(
-    start: QNetwork, examples: _Examples, seed: int
+    start: QNetwork, examples: _Examples, plan: _Plan, seed: int
 ) -> Generator[None, None, tuple[QNetwork, int]]:
     """The network that did best on the first fold, which it never saw, and at which check."""
     contexts = np.flatnonzero(examples.folds == 0)[:2000]
@@ -244,7 +271,9 @@ def _stop_early(
     targets = examples.targets[select_runs(examples.batch.offsets, contexts)[0]]
     centring = Centring(held.offsets)
     best, lowest, best_check = start, np.inf, 0
-    steps = islice(_descend(start, examples, np.flatnonzero(examples.folds), seed), _MOST_CHECKS)
+    steps = islice(
+        _descend(start, examples, np.flatnonzero(examples.folds), plan, seed), _MOST_CHECKS
+    )
     for check, network in enumerate(steps, 1):
         with torch.no_grad():
             errors = network.forward(held).values.numpy() - targets

@@ -15,6 +15,7 @@ from nextact_models.text.words import key_of
 
 WORD_COLUMNS = 4096
 NAME_COLUMNS = 2048
+STYLE_COLUMNS = 256
 
 _MEMORY_DECAY = 0.95
 
@@ -50,6 +51,19 @@ def reply_identity(reading: Reading) -> Bags:
     weights = (keys != 0).astype(np.float32).ravel()
     offsets = np.arange(0, keys.size + 1, 2)
     return Bags(mix(keys, 0).ravel() % NAME_COLUMNS, weights, offsets, NAME_COLUMNS)
+
+
+def reply_style(reading: Reading) -> Bags:
+    """Habits of case and spacing, which words lose. They tell generators apart without a source."""
+    columns: list[int] = []
+    for candidate in reading.candidates:
+        text = candidate.text or ""
+        habits = text[:1].isupper() + 2 * text.islower() + 4 * ("\n" in text)
+        habits += 8 * (" ." in text or " ," in text or " ?" in text) + 16 * (" '" in text)
+        ending = ord(text[-1]) + 97 * (text[-2:-1] == " ") if text else 0
+        columns += (habits, 32 + ending % (STYLE_COLUMNS - 32))
+    weights, offsets = np.ones(len(columns), np.float32), np.arange(0, len(columns) + 1, 2)
+    return Bags(np.array(columns, np.int64), weights, offsets, STYLE_COLUMNS)
 
 
 def state_features(reading: Reading) -> Bags:

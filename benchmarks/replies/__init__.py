@@ -1,0 +1,1 @@
+"""Choosing replies, measured on people's labels."""

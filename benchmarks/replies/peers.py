@@ -1,0 +1,78 @@
+"""What a team would use instead: a stock cross-encoder on day one, Vowpal Wabbit once it has labels."""
+
+import random
+import re
+from collections.abc import Sequence
+from itertools import product
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from vowpalwabbit import Workspace
+
+from benchmarks.replies.sets import Context
+
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+def cross_encoder_scores(contexts: Sequence[Context], messages: int) -> list[list[float]]:
+    """The query is the last few messages."""
+    tokenizer = AutoTokenizer.from_pretrained(CROSS_ENCODER)
+    model = AutoModelForSequenceClassification.from_pretrained(CROSS_ENCODER).eval()
+    scores = []
+    for context in contexts:
+        query = " ".join(message["content"] for message in context.messages[-messages:])
+        queries = [query] * len(context.replies)
+        pairs = tokenizer(
+            queries, context.replies, padding=True, truncation=True, return_tensors="pt"
+        )
+        with torch.inference_mode():
+            scores.append(model(**pairs).logits[:, 0].tolist())
+    return scores
+
+
+class Wabbit(NamedTuple):
+    """Vowpal Wabbit's regression on the words of the reply and of the user's last message."""
+
+    options: str
+    length: bool
+    passes: int
+    centred: bool
+    """Whether it is taught each label less the mean of its context, as nextact in effect is."""
+
+    def scores(self, taught: Sequence[Context], asked: Sequence[Context]) -> list[list[float]]:
+        workspace = Workspace(f"--quiet -b 20 {self.options}")
+        examples = [
+            f"{label - (fmean(context.labels) if self.centred else 3)} {self._features(context, reply)}"
+            for context in taught
+            for reply, label in zip(context.replies, context.labels, strict=True)
+        ]
+        chance = random.Random(0)
+        for _ in range(self.passes):
+            for example in chance.sample(examples, len(examples)):
+                workspace.learn(example)
+        scores = [
+            [workspace.predict(self._features(context, reply)) for reply in context.replies]
+            for context in asked
+        ]
+        workspace.finish()
+        return scores
+
+    def _features(self, context: Context, reply: str) -> str:
+        words = _words(reply)
+        length = f" |l length:{len(words) / 10}" if self.length else ""
+        said = _words(context.messages[-1]["content"])
+        return f"|u {' '.join(said)} |r {' '.join(words)}{length}"
+
+
+WABBITS = [
+    Wabbit(f"{crosses}-l {rate}", *rest)
+    for crosses, rate, *rest in product(
+        ("", "-q ur ", "--ngram r2 "), (0.03, 0.1, 0.5), (False, True), (1, 4), (False, True)
+    )
+]
+
+
+def _words(text: str) -> list[str]:
+    return re.sub("[|:]", " ", text).split()

@@ -1,0 +1,33 @@
+"""Rebuilds the shipped weights. Each step reads the files that the steps before it wrote."""
+
+import argparse
+from pathlib import Path
+
+from recipes import matcher, ngrams, speech, starter, tokens
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds open/")
+    parser.add_argument(
+        "--wordllama", type=Path, help="WordLlama's wheel; without it the token table is kept"
+    )
+    parser.add_argument(
+        "--leave-out", action="store_true", help="write nothing, and test on each set left out"
+    )
+    arguments = parser.parse_args()
+    folder = arguments.data / "open"
+    if arguments.leave_out:
+        for name, correlation in starter.leave_out(folder).items():
+            print(f"{name:20} {correlation:.2f}")
+        return
+    if arguments.wordllama:
+        print(tokens.__name__, flush=True)
+        tokens.build(folder, arguments.wordllama)
+    for step in (ngrams, matcher, speech, starter):
+        print(step.__name__, flush=True)
+        step.build(folder)
+
+
+if __name__ == "__main__":
+    main()
