@@ -24,9 +24,9 @@ from nextact_models.text.hashed import named
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
-_SOURCE, _REPLY, _FEATURE = 0.7, 0.6, 0.5
-_LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.7, 3.0, 0.1, 0.1
-_SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.7, 0.5, 0.7, 0.6, 1.0
+_SOURCE, _REPLY, _FEATURE = 0.7, 0.5, 0.5
+_LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.7, 3.0, 0.04, 0.05
+_SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.5, 0.5, 0.7, 0.5, 1.0
 
 _TOPIC_WIDTH = 16
 _LAST_TURN = 8

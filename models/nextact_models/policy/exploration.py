@@ -19,7 +19,7 @@ from nextact_models.text.arrays import Floats
 DRAWS = 64
 """Each is used with both signs, so two candidates of equal value win equally often."""
 
-FLOOR = 0.02
+FLOOR = 0.01
 """This much is spread evenly, which keeps evaluation possible and mistakes correctable."""
 
 _TIE = 1e-5
