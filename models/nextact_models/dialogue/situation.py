@@ -1,7 +1,6 @@
 """What a policy is shown, and what it answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec import Struct
 
@@ -29,7 +28,8 @@ class Candidate(Struct, frozen=True, omit_defaults=True, gc=False):
     features: Features | None = None
     exclude: bool = False
     explore: bool = True
-    payload: Any = None
+    payload: str | None = None
+    """The caller's own JSON, as text. It is kept and returned, never read."""
 
     @property
     def eligible(self) -> bool:

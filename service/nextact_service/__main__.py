@@ -1,0 +1,4 @@
+from nextact_service.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The HTTP front: thin routes over the use cases."""

@@ -1,0 +1,66 @@
+"""What the commands share: settings, the database, and how they print."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+from pydantic import BaseModel, ValidationError
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+
+from nextact_service.errors import Invalid
+from nextact_service.settings import Settings
+from nextact_storage.database import Database
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="The folder of the SQLite database.", show_default=".nextact")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
+
+
+def load_settings(**flags: Any) -> Settings:
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        causes = {f"NEXTACT_{each['loc'][0]}".upper(): each["msg"] for each in error.errors()}
+        raise Invalid.fields(causes) from None
+
+
+@contextmanager
+def open_database(data_dir: Path | None) -> Iterator[Database]:
+    with closing(load_settings(data_dir=data_dir).connect()) as database:
+        database.migrate()
+        yield database
+
+
+def inert(text: object) -> str:
+    """Users' text, with nothing left in it that a terminal would obey."""
+    return str(text).translate(_CONTROLS)
+
+
+def console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_json(value: object) -> None:
+    fields = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(fields)) + b"\n")
+
+
+def progress_bar() -> Progress:
+    """Drawn on standard error, and only at a terminal."""
+    errors = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
+    return Progress(
+        *columns,
+        console=errors,
+        transient=True,
+        disable=not errors.is_terminal,
+        redirect_stdout=False,
+    )

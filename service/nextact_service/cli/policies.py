@@ -1,0 +1,82 @@
+"""`policies`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from nextact_service import policies
+from nextact_service.cli.context import AsJson, DataDir, console, inert, open_database, print_json
+from nextact_service.policies import PolicyView
+from nextact_storage.policies import DEFAULT
+
+app = typer.Typer(help="List policies, show one, promote a version or roll back.")
+Name = Annotated[str, typer.Argument(help="The policy.")]
+
+
+@app.callback(invoke_without_command=True)
+def list_(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    context.obj = (data_dir, as_json)
+    if context.invoked_subcommand:
+        return None
+    with open_database(data_dir) as database:
+        listed = policies.list_policies(database)
+    if as_json:
+        return print_json(listed)
+    table = Table("policy", "live", "versions", "learning", box=None)
+    for each in listed.policies:
+        ways = [way for way in ("online", "retrain", "held") if getattr(each, way)]
+        learning = "built in" if each.built_in else ", ".join(ways) or "off"
+        table.add_row(inert(each.name), str(each.live), str(len(each.versions)), learning)
+    return console().print(table)
+
+
+@app.command()
+def show(
+    context: typer.Context, name: Name = DEFAULT, data_dir: DataDir = None, as_json: AsJson = False
+) -> None:
+    """Show a policy's versions. With --json, their reports too."""
+    with open_database(_folder(context, data_dir)) as database:
+        _print(context, policies.read_policy(database, name), as_json)
+
+
+@app.command()
+def promote(
+    context: typer.Context,
+    name: Name,
+    version: Annotated[int, typer.Argument(min=0)],
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a version live."""
+    with open_database(_folder(context, data_dir)) as database:
+        _print(context, policies.promote(database, name, version, time.time()), as_json)
+
+
+@app.command()
+def rollback(
+    context: typer.Context, name: Name = DEFAULT, data_dir: DataDir = None, as_json: AsJson = False
+) -> None:
+    """Go back to the version before, and hold automatic promotion."""
+    with open_database(_folder(context, data_dir)) as database:
+        _print(context, policies.roll_back(database, name, time.time()), as_json)
+
+
+def _folder(context: typer.Context, data_dir: Path | None) -> Path | None:
+    """The shared options may come before the subcommand or after it."""
+    folder: Path | None = data_dir or context.obj[0]
+    return folder
+
+
+def _print(context: typer.Context, policy: PolicyView, as_json: bool) -> None:
+    if as_json or context.obj[1]:
+        return print_json(policy)
+    print(inert(f"{policy.name}@{policy.live} is live"))
+    reasons = {each.version: f"{each.action}: {each.reason}" for each in policy.promotions}
+    table = Table("version", "trained", "algorithm", "last decision", box=None)
+    for each in policy.versions:
+        trained = f"{each.created_at:%Y-%m-%d %H:%M}"
+        table.add_row(str(each.version), trained, each.request["algorithm"], reasons[each.version])
+    return console().print(table) if policy.versions else None

@@ -1,0 +1,45 @@
+"""`serve` and `worker`."""
+
+from contextlib import closing, suppress
+from typing import Annotated
+
+import structlog
+import typer
+
+from nextact_service.cli.context import DataDir, load_settings
+from nextact_service.settings import Settings
+
+
+def serve(
+    host: Annotated[
+        str | None, typer.Option(help="Any but loopback needs a key.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[int | None, typer.Option(show_default="8000")] = None,
+    data_dir: DataDir = None,
+    workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
+    worker: Annotated[bool, typer.Option(help="Also run the worker, which learns.")] = True,
+) -> None:
+    """Serve the API."""
+    from nextact_service import supervisor
+
+    settings = load_settings(host=host, port=port, data_dir=data_dir, workers=workers)
+    listener = supervisor.bind(settings)
+    _migrate(settings)
+    name = f"[{settings.host}]" if ":" in settings.host else settings.host
+    structlog.get_logger().info("starting", url=f"http://{name}:{listener.getsockname()[1]}")
+    supervisor.supervise(settings, listener, worker=worker)
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Run a worker: it learns online, and runs trainings."""
+    settings = load_settings(data_dir=data_dir)
+    _migrate(settings)
+    from nextact_service.worker.loop import work
+
+    with suppress(KeyboardInterrupt):
+        work(settings)
+
+
+def _migrate(settings: Settings) -> None:
+    with closing(settings.connect()) as database:
+        database.migrate()

@@ -1,0 +1,1 @@
+"""Dialogues in and out of the log."""

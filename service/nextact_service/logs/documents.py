@@ -1,0 +1,128 @@
+"""A dialogue as one JSON document: the form of import, export and `GET` alike."""
+
+import difflib
+from datetime import datetime
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from nextact_service.input.chat import MAX_CANDIDATES, ChatMessage, Offer, spell_out
+from nextact_service.input.fields import (
+    Amount,
+    FeatureMap,
+    Id,
+    Index,
+    Label,
+    Probability,
+    Rating,
+    Strict,
+    Text,
+)
+
+
+class LabelledOffer(Offer, total=False):
+    label: Label | None
+
+
+@with_config(Strict.model_config)
+class Score(TypedDict):
+    value: float
+    uncertainty: float
+    probability: float
+
+
+@with_config(Strict.model_config)
+class PolicyName(TypedDict):
+    name: Text
+    version: Index | None
+
+
+@with_config(Strict.model_config)
+class ArmName(TypedDict):
+    name: Text
+    arm: Text
+
+
+class SeenMessage(ChatMessage, total=False):
+    source: Text | None
+
+
+def _name_policy(policy: object) -> object:
+    if isinstance(policy, str):
+        return {"name": policy, "version": None}
+    return {"version": None} | policy if isinstance(policy, dict) else policy
+
+
+@with_config(ConfigDict(extra="ignore", strict=True, allow_inf_nan=False))
+class LoggedMessage(SeenMessage, total=False):
+    """A chat message. An assistant's may also tell of the decision behind it."""
+
+    decision_id: Id | None
+    time: Annotated[datetime, Field(strict=False)] | None
+    candidates: (
+        Annotated[
+            list[Annotated[LabelledOffer, BeforeValidator(spell_out)]],
+            Field(max_length=MAX_CANDIDATES),
+        ]
+        | None
+    )
+    sent: Index | None
+    probability: Probability | None
+    label: Label | None
+    reward: Annotated[float, Field(ge=-1e30, le=1e30)] | None
+    cost: Amount | None
+    features: FeatureMap | None
+    context: list[SeenMessage] | None
+    replaces: Id | None
+    user_id: Id | None
+    policy: Annotated[PolicyName, BeforeValidator(_name_policy)] | None
+    experiment: ArmName | None
+    index: Index | None
+    scores: list[Score] | None
+    abstract_state: Text | None
+    fallback: Text | None
+    shadow: bool | None
+
+
+_KEYS = frozenset(LoggedMessage.__annotations__)
+
+
+@lru_cache(maxsize=256)
+def _meant(key: str) -> str | None:
+    return next(iter(difflib.get_close_matches(key.lower(), _KEYS, n=1, cutoff=0.8)), None)
+
+
+def _check_spelling(message: Any) -> Any:
+    """Other tools add keys of their own to messages, so only near misses of ours are refused."""
+    if isinstance(message, dict):
+        for key in message.keys() - _KEYS - {"tool_call_id"}:
+            if key == "rating":
+                raise ValueError('"rating" is about the dialogue; a message takes a "label"')
+            if meant := _meant(key[:40]):
+                raise ValueError(f'"{key[:40]}" is not a known field: did you mean "{meant}"?')
+    return message
+
+
+class Document(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "id": "d1",
+                    "rating": 4,
+                    "messages": [
+                        {"role": "user", "content": "My parcel never came"},
+                        {"role": "assistant", "content": "What is your order number?", "label": 5},
+                    ],
+                }
+            ]
+        }
+    )
+
+    id: Id | None = None
+    user_id: Id | None = None
+    rating: Rating | None = None
+    ended: bool | None = Field(None, description="`false`: still open, or its log was cut off.")
+    messages: list[Annotated[LoggedMessage, BeforeValidator(_check_spelling)]]

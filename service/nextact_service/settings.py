@@ -1,0 +1,46 @@
+"""Settings, from flags, `NEXTACT_*` variables and `.env`, in that order."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from nextact_storage.database import Database
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="NEXTACT_",
+        env_file=".env",
+        env_ignore_empty=True,
+        extra="ignore",
+        allow_inf_nan=False,
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: int = Field(1, ge=1)
+    data_dir: Path = Path(".nextact")
+    database_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    deadline_ms: float = Field(250, ge=0)
+    idle_minutes: float = Field(30, gt=0)
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+        schemes = ("postgresql://", "postgres://", "postgresql+psycopg://")
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError("must start with postgresql://; leave it unset to use SQLite")
+        return url
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.api_key or self.admin_key)
+
+    def connect(self) -> Database:
+        """The database, which is not touched until it is used."""
+        if self.database_url:
+            return Database(self.database_url.get_secret_value())
+        return Database.in_folder(self.data_dir)

@@ -1,0 +1,1 @@
+"""Trainings: asking for one, knowing when one is due, and doing the work."""

@@ -1,0 +1,110 @@
+"""Does a training: reads the log, trains, and decides whether the version goes live."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from datetime import UTC
+from typing import Any
+
+from sqlalchemy import Connection
+
+from nextact_models.algorithms.training import Trained, train
+from nextact_models.dialogue.history import Dialogue
+from nextact_models.dialogue.training import Progress
+from nextact_models.policy.scorer import CorruptWeights, Scorer
+from nextact_service.errors import Problem
+from nextact_service.jobs import Work
+from nextact_service.policies import go_live
+from nextact_service.training.requests import TrainingRequest
+from nextact_service.versions import load_live, start_learner
+from nextact_storage import online
+from nextact_storage import policies as store
+from nextact_storage.database import Database
+from nextact_storage.jobs import Job
+from nextact_storage.log.head import Head, read_head
+from nextact_storage.log.reading import newest_dialogues
+from nextact_storage.policies import Policy, Promotion, Version
+
+_READ, _TRAINED = 0.05, 0.95
+
+
+def work(database: Database, job: Job) -> Work:
+    request = TrainingRequest.model_validate(job.request)
+    with database.read() as connection:
+        head = read_head(connection)
+        before = store.read_policies(connection)[request.policy]
+        _, live, _ = load_live(connection, before)
+    dialogues = yield from _read(database, request, head)
+    trained = yield from _scaled(train(dialogues, request.config(before.objective), live))
+    del dialogues
+    yield Progress("carrying over the online learning", _TRAINED)
+    weights, manifest = trained.scorer.to_files()
+    try:
+        scorer = Scorer.from_files(weights, manifest)
+    except CorruptWeights as error:
+        raise Problem(f"the training diverged: {error}") from error
+    learner = start_learner(database, before, scorer, head.position)
+    published, saved = learner.publish(), learner.save()
+
+    def publish(connection: Connection) -> dict[str, Any]:
+        now = time.time()
+        policy = store.read_policies(connection)[request.policy]
+        number = store.last_versions(connection).get(policy.name, store.STARTER) + 1
+        version = Version(number, now, head.position, job.request, trained.report)
+        store.add_version(connection, policy.name, version, weights, manifest)
+        promoted, reason = _verdict(policy, request, trained, job.automatic)
+        if promoted:
+            go_live(connection, policy, number, reason, now)
+            policy.held = False
+        else:
+            store.add_promotion(connection, policy.name, Promotion(number, "refused", reason, now))
+        if (policy.objective, policy.filter) == (before.objective, before.filter):
+            policy.trained_signals = max(policy.trained_signals, head.signals)
+            if promoted:
+                online.publish(connection, policy, head.position, published)
+                online.save_checkpoint(connection, policy, head.position, saved)
+        store.save_policy(connection, policy)
+        return {"version": number, "promoted": promoted, "reason": reason, "report": trained.report}
+
+    return publish
+
+
+def _read(
+    database: Database, request: TrainingRequest, head: Head
+) -> Generator[Progress, None, list[Dialogue]]:
+    when = request.since
+    since = when.replace(tzinfo=when.tzinfo or UTC).timestamp() if when else None
+    expected = max(min(head.turns, request.max_turns), 1)
+    dialogues, turns = [], 0
+    for dialogue in newest_dialogues(database, head.position, request.max_turns, since):
+        if len(dialogues) % 500 == 0:
+            yield Progress("reading the log", _READ * min(turns / expected, 1.0))
+        dialogues.append(dialogue)
+        turns += len(dialogue.turns)
+    return dialogues[::-1]
+
+
+def _scaled(training: Generator[Progress, None, Trained]) -> Generator[Progress, None, Trained]:
+    with closing(training):
+        while True:
+            try:
+                step = next(training)
+            except StopIteration as done:
+                trained: Trained = done.value
+                return trained
+            yield Progress(step.stage, _READ + (_TRAINED - _READ) * step.fraction)
+
+
+def _verdict(
+    policy: Policy, request: TrainingRequest, trained: Trained, automatic: bool
+) -> tuple[bool, str]:
+    mode = request.promote or policy.promote
+    if mode == "never":
+        return False, 'promote is "never"'
+    if policy.held and (automatic or request.promote != "always"):
+        return False, "a rollback holds automatic promotion until a person promotes"
+    if mode == "always":
+        return True, 'promote is "always"'
+    if trained.harm:
+        return False, trained.harm
+    return True, "checks on held-out dialogues showed no harm"

@@ -1,0 +1,1 @@
+"""The worker: online learning, jobs and housekeeping."""

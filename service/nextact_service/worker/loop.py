@@ -1,0 +1,121 @@
+"""The worker's round. Any worker runs jobs; the one that leads also learns and keeps house."""
+
+import gc
+import signal
+import threading
+import time
+import uuid
+from contextlib import suppress
+
+import structlog
+
+from nextact_service.settings import Settings
+from nextact_service.training import schedule
+from nextact_service.worker.learning import Learning
+from nextact_service.worker.running import Runner
+from nextact_storage import processes
+from nextact_storage.database import Database, Unavailable
+from nextact_storage.log.appending import end_dialogues
+from nextact_storage.log.head import Head, read_head
+from nextact_storage.log.reading import idle_dialogues
+from nextact_storage.policies import Policy, read_policies
+from nextact_storage.processes import BEAT_SECONDS, Health, Process
+
+_log = structlog.get_logger()
+_POLL_SECONDS = 0.05
+_CHORE_SECONDS = 0.1
+
+
+class Worker:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self._id = uuid.uuid4().hex
+        self._runner = Runner(database, settings)
+        self._policies: dict[str, Policy] = {}
+        self._learning: dict[str, Learning] = {}
+        self._revision = -1
+        self._leads = False
+        self._beat_at = self._chores_at = 0.0
+
+    def step(self, now: float) -> bool:
+        """One round. True if there is more to do at once."""
+        with self._database.read() as connection:
+            head = read_head(connection)
+            if head.revision != self._revision:
+                self._policies, self._revision = read_policies(connection), head.revision
+        if now - self._beat_at >= BEAT_SECONDS:
+            process = Process(self._id, "worker", True, now, head.revision, Health())
+            with self._database.write() as connection:
+                self._leads = processes.beat(connection, process)
+            self._beat_at = now
+        if now - self._chores_at >= _CHORE_SECONDS:
+            self._chores_at = now
+            if self._leads:
+                self._keep_house(head, now)
+            self._runner.step(now)
+        return self._learn(head)
+
+    def close(self) -> None:
+        with suppress(Unavailable):
+            self._runner.close()
+            for learning in self._learning.values():
+                learning.save()
+            with self._database.write() as connection:
+                processes.leave(connection, self._id)
+
+    def _learn(self, head: Head) -> bool:
+        wanted = {name: p for name, p in self._policies.items() if p.online and self._leads}
+        kept = {
+            name: learning
+            for name, learning in self._learning.items()
+            if name in wanted and wanted[name].generation == learning.policy.generation
+        }
+        self._learning = kept
+        # One start a round, since a start replays the log and the heartbeat must go on.
+        if starting := next((policy for name, policy in wanted.items() if name not in kept), None):
+            kept[starting.name] = Learning(self._database, starting, self._id)
+        behind = starting is not None
+        for name, learning in list(kept.items()):
+            try:
+                behind |= learning.step(head.position)
+            except Unavailable:
+                raise
+            except Exception:
+                del kept[name]  # Its state is in doubt, so it resumes from its checkpoint.
+                raise
+        return behind
+
+    def _keep_house(self, head: Head, now: float) -> None:
+        idle_by = now - 60 * self._settings.idle_minutes
+        with self._database.read() as connection:
+            idle = idle_dialogues(connection, idle_by)
+            due = schedule.ready(connection, head, now)
+        if idle or due:
+            with self._database.write() as connection:
+                end_dialogues(connection, idle, idle_by, now)
+                for policy in schedule.ready(connection, read_head(connection), now) if due else ():
+                    schedule.retrain(connection, policy, now)
+
+
+def work(settings: Settings) -> None:
+    """Runs until SIGTERM."""
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    worker = Worker(settings.connect(), settings)
+    gc.freeze()
+    failing = False
+    try:
+        while not stop.is_set():
+            try:
+                pause = 0.0 if worker.step(time.time()) else _POLL_SECONDS
+                failing = False
+            except Unavailable as error:
+                if not failing:
+                    _log.error("the database is unavailable", cause=str(error))
+                failing, pause = True, 0.5
+            except Exception:
+                _log.exception("the worker's round failed")
+                pause = BEAT_SECONDS
+            time.sleep(pause)
+    finally:
+        worker.close()

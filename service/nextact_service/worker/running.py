@@ -1,0 +1,75 @@
+"""Runs jobs, one at a time, each in a niced process of its own."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+
+import structlog
+
+from nextact_service import children
+from nextact_service.jobs import Work, run
+from nextact_service.settings import Settings
+from nextact_service.training import requests, work
+from nextact_storage import jobs
+from nextact_storage.database import Database, Unavailable
+from nextact_storage.jobs import Job
+
+_log = structlog.get_logger()
+WORK: dict[str, Callable[[Database, Job], Work]] = {requests.KIND: work.work}
+
+
+class Runner:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self._running: tuple[Job, BaseProcess] | None = None
+        # Jobs fork from a process that has loaded torch once, so each starts at once.
+        self._context = multiprocessing.get_context("forkserver")
+        self._context.set_forkserver_preload([__name__])
+
+    def step(self, now: float) -> None:
+        if self._running:
+            self._look_in(*self._running)
+            return
+        with self._database.read() as connection:
+            job = jobs.next_job(connection, now)
+        if job:
+            with self._database.write() as connection:
+                job = jobs.claim(connection, job, now)
+        if job:
+            _log.info("starting a job", job=job.id, kind=job.kind, policy=job.subject)
+            process = self._context.Process(target=_run, args=(self._settings, job), daemon=True)
+            process.start()
+            self._running = (job, process)
+
+    def close(self) -> None:
+        if self._running:
+            self._end(*self._running, blameless=True)
+
+    def _look_in(self, job: Job, process: BaseProcess) -> None:
+        with self._database.read() as connection:
+            stored = jobs.read_job(connection, job.id)
+        held = stored is not None and stored.status == "running" and stored.owner == job.owner
+        if not (held and process.is_alive()):
+            _log.info("a job ended", job=job.id, status=stored and stored.status)
+            self._end(job, process, blameless=False)
+
+    def _end(self, job: Job, process: BaseProcess, *, blameless: bool) -> None:
+        process.kill()
+        process.join()
+        process.close()
+        self._running = None
+        with self._database.write() as connection:
+            jobs.release(connection, job, blameless=blameless)
+
+
+def _run(settings: Settings, job: Job) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(10)
+    children.settle_in()
+    database = settings.connect()
+    with suppress(Unavailable):
+        for _ in run(database, job, WORK[job.kind](database, job)):
+            pass

@@ -1,0 +1,85 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
+
+from nextact_storage import sqlite
+from nextact_storage.schema import upgrade
+
+_LOCK_HEAD = "SELECT 1 FROM head FOR UPDATE"
+
+
+class Unavailable(Exception):
+    """The database is down, locked, full or out of reach. Trying again later may work."""
+
+
+class Database:
+    def __init__(self, url: str | URL) -> None:
+        address = make_url(url)
+        self.path = Path(address.database or "") if address.get_backend_name() == "sqlite" else None
+        self.engine = sqlite.engine(self.path) if self.path else _postgres(address)
+        self._journal = sqlite.Journal(self.path) if self.path else None
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Database":
+        return cls(URL.create("sqlite", database=str(folder / "nextact.db")))
+
+    def migrate(self) -> None:
+        """Brings the schema up to date. Any number of processes may do so at once."""
+        with self.read() as connection:
+            upgrade(connection)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each statement stands alone, and so holds nothing back."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            cause = getattr(error, "orig", None) or error
+            raise Unavailable(str(cause).strip().partition("\n")[0]) from None
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that excludes every other writer, and is durable once it ends."""
+        with self.read() as connection:
+            # The drivers run in autocommit mode, and end a transaction that was begun by hand.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else f"BEGIN; {_LOCK_HEAD}")
+            yield connection
+            connection.commit()
+            if self._journal:
+                self._journal.tend(connection, time.monotonic())
+
+    def scrub(self) -> None:
+        """Clears deleted rows out of the files that still hold them, where that is ours to do."""
+        if self.path:
+            with self.read() as connection:
+                if not sqlite.checkpoint(connection, "TRUNCATE", sqlite.BUSY_MS):
+                    raise Unavailable("a long read keeps erased rows in SQLite's write-ahead log")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _postgres(address: URL) -> Engine:
+    # A frozen or vanished server sends no error, so the connection itself must time out.
+    timeouts = {
+        "connect_timeout": 3,
+        "keepalives_idle": 5,
+        "keepalives_interval": 2,
+        "keepalives_count": 3,
+        "tcp_user_timeout": 10_000,
+        # A frozen client must not hold the head row, and with it every other writer.
+        "options": "-c idle_in_transaction_session_timeout=10s -c lock_timeout=15s",
+    }
+    return create_engine(
+        address.set(drivername="postgresql+psycopg"),
+        connect_args={name: value for name, value in timeouts.items() if name not in address.query},
+        isolation_level="AUTOCOMMIT",
+        pool_timeout=3,
+        hide_parameters=True,
+    )

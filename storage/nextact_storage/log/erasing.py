@@ -1,0 +1,54 @@
+"""Erases dialogues for good."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, select
+
+from nextact_storage import rows
+from nextact_storage.log.events import Entry, Erased, decision_key, dialogue_key, tombstone
+from nextact_storage.log.reading import PAGE
+from nextact_storage.log.tail import Tail
+from nextact_storage.tables import dialogues, events
+
+_BURY = (
+    "INSERT INTO erased (digest, time) VALUES {} "
+    "ON CONFLICT (digest) DO UPDATE SET time = excluded.time"
+)
+
+
+def erase(
+    connection: Connection, dialogue_ids: Collection[str], now: float, also: Collection[str] = ()
+) -> int:
+    """Deletes the dialogues, and returns how many there were.
+
+    Their ids, and the keys in `also`, are remembered even if nothing is logged under them yet:
+    a write may still be queued.
+    """
+    tail = Tail(connection)
+    statement = "DELETE FROM events WHERE dialogue_id IN {} RETURNING kind, decision_id"
+    deleted = rows.where_in(connection, statement, dialogue_ids)
+    turns = [decision_key(decision_id) for kind, decision_id in deleted if kind == "turn"]
+    gone = rows.where_in(
+        connection, "DELETE FROM dialogues WHERE id IN {} RETURNING id", dialogue_ids
+    )
+    statement = "DELETE FROM pending WHERE dialogue_id IN {} RETURNING awaits"
+    awaited = [key for (key,) in rows.where_in(connection, statement, dialogue_ids)]
+    keys = {*turns, *awaited, *map(dialogue_key, dialogue_ids), *also}
+    rows.with_values(connection, _BURY, [(tombstone(key), now) for key in keys])
+    tail.head.turns -= len(turns)
+    tail.head.pending -= len(awaited)
+    tail.head.erasures += len(keys)
+    for key in (*map(dialogue_key, dialogue_ids), *also):
+        tail.add(Entry(tombstone(key), None, now, Erased()))
+    tail.flush(now)
+    return len(gone)
+
+
+def dialogues_of_user(connection: Connection, user_id: str) -> list[str]:
+    query = select(events.c.dialogue_id).where(events.c.user_id == user_id).distinct()
+    return list(connection.scalars(query.limit(PAGE)))
+
+
+def dialogues_before(connection: Connection, time: float) -> list[str]:
+    query = select(dialogues.c.id).where(dialogues.c.last_time < time)
+    return list(connection.scalars(query.order_by(dialogues.c.position).limit(PAGE)))

@@ -1,0 +1,1 @@
+"""Alembic migrations. `schema.upgrade` runs them, and `schema.REVISION` names the last."""
