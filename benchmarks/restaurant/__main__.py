@@ -90,7 +90,7 @@ def _plot(returns: Mapping[str, Doubles], baseline: float, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--plot", type=Path, default=Path("docs/benchmarks/restaurant.png"))
+    parser.add_argument("--plot", type=Path, default=Path("docs/images/restaurant.png"))
     arguments = parser.parse_args()
 
     learners = _learners()

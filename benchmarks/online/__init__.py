@@ -1,0 +1,1 @@
+"""Learning online from an empty server, through HTTP on default settings."""
