@@ -2,8 +2,9 @@
 
 A frozen network cannot tell a new source or canned reply from any other, so beside its last layer
 φ has *marks* (the reply, its source, its features), *states* (what was just said, the turn, the
-request's features), and each mark times each state. These are known by hashed keys, and a bounded
-set of them has a slot in the head.
+request's features), and each mark times each state. A reply's style is a mark without products: it
+stands in for a source that is not given. All are known by hashed keys, and a bounded set of them
+has a slot in the head.
 
 Every feature is scaled to its prior's standard deviation, so the prior starts as the identity.
 """
@@ -20,12 +21,12 @@ from nextact_models.dialogue.situation import Features
 from nextact_models.text.arrays import Floats, Ints, unit_rows
 from nextact_models.text.dense import REPLY_CUES
 from nextact_models.text.features import Batch
-from nextact_models.text.hashed import named
+from nextact_models.text.hashed import named, reply_style
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
-_SOURCE, _REPLY, _FEATURE = 0.7, 0.5, 0.5
-_LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.7, 3.0, 0.04, 0.05
+_SOURCE, _REPLY, _FEATURE, _STYLE = 0.5, 0.5, 0.5, 0.2
+_LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.6, 3.0, 0.1, 0.05
 _SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.5, 0.5, 0.7, 0.5, 1.0
 
 _TOPIC_WIDTH = 16
@@ -52,11 +53,13 @@ class Kind(IntEnum):
     CONTEXT_PRODUCT = 9
     TOPIC_PRODUCT = 10
     GIVEN_PRODUCT = 11
+    STYLE = 12
 
 
 _KIND_BITS = 15
 _TO_PRODUCT = Kind.CONTEXT_PRODUCT - Kind.CONTEXT
 _MARK_KINDS = np.array([[Kind.REPLY], [Kind.SOURCE]])
+_HAS_PRODUCTS = np.isin(np.arange(len(Kind)), (Kind.REPLY, Kind.SOURCE, Kind.FEATURE))
 _STATE_KINDS = np.array([Kind.CONTEXT] * 4 + [Kind.TOPIC] * _TOPIC_WIDTH)
 _STATE_PLACES = np.arange(_FIXED_STATES)
 
@@ -75,6 +78,9 @@ class Terms(NamedTuple):
     rows: Ints
     keys: Ints
     values: Floats
+
+
+_NO_TERMS = Terms(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
 
 
 class Slots(Struct, dict=True):
@@ -112,7 +118,7 @@ class Basis(NamedTuple):
 
     dense: Floats
     marks: Terms
-    """Each candidate's reply, then each one's source, then their features."""
+    """Each candidate's reply, then each one's source, then their styles and features."""
     state_keys: Ints
     """A row for each situation. Absent states have the value 0."""
     state_values: Floats
@@ -134,6 +140,8 @@ class Basis(NamedTuple):
         A product exists only once its mark and its state both have slots. So text that is never
         seen twice costs one slot, not one for each state.
         """
+        if not len(slots.keys) and width == slots.first:
+            return self.dense, self.marks, _NO_TERMS
         rows, keys, values = self.marks
         # Whatever has no slot lands in a spare last column.
         phi = np.zeros((len(self.owner), width + 1), np.float32)
@@ -146,11 +154,14 @@ class Basis(NamedTuple):
 
         known = mark_slots >= 0
         new_marks = Terms(rows, keys, values * ~known)
-        rows, keys, values = rows[known], keys[known, None], values[known, None]
+        (crossed,) = (known & _HAS_PRODUCTS[kinds_of(keys)]).nonzero()
+        if not len(crossed):
+            return phi[:, :width], new_marks, _NO_TERMS
+        rows = rows[crossed]
         owners = self.owner[rows]
         states = self.state_keys[owners]
-        keys = _keys(mix(keys, states), kinds_of(states) + _TO_PRODUCT).ravel()
-        values = (values * (self.state_values * (state_slots >= 0))[owners]).ravel()
+        keys = _keys(mix(keys[crossed, None], states), kinds_of(states) + _TO_PRODUCT).ravel()
+        values = (values[crossed, None] * (self.state_values * (state_slots >= 0))[owners]).ravel()
         rows = rows.repeat(self.state_keys.shape[1])
         product_slots = slots.find(keys)
         phi[rows, product_slots] = values
@@ -178,16 +189,17 @@ def _marks(reading: Reading) -> Terms:
     hashes = np.concatenate((reading.keys[:size], reading.sources[:size])).reshape(2, size)
     keys = _keys(hashes, _MARK_KINDS).ravel()
     values = ((hashes != 0) * np.array([[_REPLY], [_SOURCE]], np.float32)).ravel()
-    rows = np.arange(2 * size) % size
+    rows, style = np.arange(size), reply_style(reading)
+    styled = rows.repeat(style.offsets[1:] - style.offsets[:-1])
+    parts = [
+        (np.concatenate((rows, rows)), keys, values),
+        (styled, _keys(style.columns, Kind.STYLE), _STYLE * style.weights),
+    ]
     given = [each.features for each in reading.candidates]
-    if not any(given):
-        return Terms(rows, keys, values)
-    owners, _, columns, weights = _entries(given)
-    return Terms(
-        np.concatenate((rows, owners)),
-        np.concatenate((keys, _keys(columns, Kind.FEATURE))),
-        np.concatenate((values, _FEATURE * weights)),
-    )
+    if any(given):
+        owners, _, columns, weights = _entries(given)
+        parts.append((owners, _keys(columns, Kind.FEATURE), _FEATURE * weights))
+    return Terms(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _states(reading: Reading, abstract: Sequence[str] | None) -> tuple[Ints, Floats]:

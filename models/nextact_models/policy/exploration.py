@@ -45,50 +45,47 @@ def spread(
     `samples` has a row for each candidate, and a column for each draw of their values. Without it
     the choice is greedy. Ties split evenly; duplicates count once, and split what they get.
     """
-    indices = [index for index, each in enumerate(candidates) if each.eligible]
-    indices.sort(key=values.__getitem__, reverse=True)
-    ties = _ties(indices, values)
-    chances = [0.0] * len(candidates)
-    if samples is not None and cap > 0:
-        rivals = [[each for each in tie if candidates[each].explore] for tie in ties[1:]]
-        ties = [ties[0], *filter(None, rivals)]
-        indices = [index for tie in ties for index in tie]
-        wins = np.bincount(samples.take(indices, 0).argmax(0), minlength=len(indices)).tolist()
-        for index, won in zip(indices, wins, strict=True):
-            chances[index] = won * (1.0 - FLOOR) / samples.shape[1]
+    ranked = [index for index, each in enumerate(candidates) if each.eligible]
+    ranked.sort(key=values.__getitem__, reverse=True)
+    best = 1
+    while best < len(ranked) and values[ranked[best - 1]] - values[ranked[best]] <= _TIE:
+        best += 1
+    if samples is None or cap <= 0:
+        ranked = ranked[:best]
+        wins = [1.0 - FLOOR] + [0.0] * (best - 1)
     else:
-        ties, cap = ties[:1], 0.0
+        ranked[best:] = [index for index in ranked[best:] if candidates[index].explore]
+        counts = np.bincount(samples.take(ranked, 0).argmax(0), minlength=len(ranked))
+        share = (1.0 - FLOOR) / samples.shape[1]
+        wins = [count * share for count in counts.tolist()]
 
-    shares = [_shares(candidates, tie) for tie in ties]
-    floor = FLOOR / sum(distinct for distinct, _ in shares)
-    masses = [
-        sum(map(chances.__getitem__, tie)) + floor * distinct
-        for tie, (distinct, _) in zip(ties, shares, strict=True)
-    ]
-    explored = sum(masses[1:])
-    kept = cap / explored if explored > cap else 1.0
-    masses = [1.0 - explored * kept, *(mass * kept for mass in masses[1:])]
-    for tie, mass, (_, parts) in zip(ties, masses, shares, strict=True):
-        for index, part in zip(tie, parts, strict=True):
-            chances[index] = mass * part
+    floors = [1.0] * len(ranked)
+    for tie in _ties(ranked, values):
+        identities = [(candidates[index].text, candidates[index].source) for index in ranked[tie]]
+        copies = Counter(identities)
+        floors[tie] = [1.0 / copies[each] for each in identities]
+        won = sum(wins[tie]) / len(copies)
+        wins[tie] = [won * part for part in floors[tie]]
+
+    floor = FLOOR / sum(floors)
+    masses = [won + floor * part for won, part in zip(wins, floors, strict=True)]
+    explored = sum(masses[best:])
+    if explored > cap:
+        raised = (1.0 - cap) / sum(masses[:best])
+        masses = [
+            mass * (raised if at < best else cap / explored) for at, mass in enumerate(masses)
+        ]
+    chances = [0.0] * len(candidates)
+    for index, mass in zip(ranked, masses, strict=True):
+        chances[index] = mass
     return chances
 
 
-def _ties(descending: list[int], values: Sequence[float]) -> list[list[int]]:
-    """Groups of equal value, best first. Equal rows of one product can differ in the last bit."""
-    ties = [descending[:1]]
-    for higher, lower in pairwise(descending):
+def _ties(ranked: Sequence[int], values: Sequence[float]) -> list[slice]:
+    """The runs of two or more of equal value. Equal rows of a product can differ in the last bit."""
+    ties: list[slice] = []
+    for at, (higher, lower) in enumerate(pairwise(ranked)):
         if values[higher] - values[lower] <= _TIE:
-            ties[-1].append(lower)
-        else:
-            ties.append([lower])
+            start = ties.pop().start if ties and ties[-1].stop == at + 1 else at
+            ties.append(slice(start, at + 2))
     return ties
-
-
-def _shares(candidates: Sequence[Candidate], tie: list[int]) -> tuple[int, Sequence[float]]:
-    """How many distinct candidates tie, and each one's part of what they win."""
-    if len(tie) == 1:
-        return 1, (1.0,)
-    identities = [(candidates[index].text, candidates[index].source) for index in tie]
-    copies = Counter(identities)
-    return len(copies), [1.0 / len(copies) / copies[each] for each in identities]
