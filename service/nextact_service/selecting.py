@@ -11,9 +11,10 @@ import msgspec
 import structlog
 from pydantic import BaseModel, ConfigDict, Field
 
-from nextact_models.dialogue.history import PolicyRef
+from nextact_models.dialogue.history import ArmRef, PolicyRef
 from nextact_models.dialogue.situation import Candidate, Choice, Message, Situation
 from nextact_service.errors import Conflict, Invalid
+from nextact_service.explaining import Explanation, explain
 from nextact_service.input.chat import (
     ChatMessage,
     Offer,
@@ -64,6 +65,7 @@ class SelectRequest(Strict):
     dry_run: bool | None = Field(False, description="`true` scores and logs nothing.")
     sent: Index | None = Field(None, description="Shadow mode: what the bot sends regardless.")
     sent_probability: Probability | None = None
+    explain: bool | None = Field(False, description="`true` adds an `explanation`.")
 
 
 class SelectAnswer(BaseModel):
@@ -79,6 +81,7 @@ class SelectAnswer(BaseModel):
     experiment: ArmName | None
     fallback: str | None = Field(description="Why the policy could not be used, if it could not.")
     logged: bool
+    explanation: Explanation | None = Field(None, description="Present if it was asked for.")
 
 
 class Served(NamedTuple):
@@ -94,16 +97,31 @@ class Question(NamedTuple):
     """A checked request, on its way to a policy."""
 
     request: SelectRequest
+    decision_id: str
+    dialogue_id: str
     messages: list[Message]
     candidates: list[Candidate]
     served: Served
+    arm: ArmRef | None
+
+    def situation(self) -> Situation:
+        return Situation.of(self.messages, self.candidates, self.request.features)
 
 
 def unavailable(reference: str | None) -> Served:
     return Served(None, PolicyRef(*split(reference or DEFAULT)), 0.0)
 
 
-def ask(request: SelectRequest, served: Served) -> Question:
+def identify(request: SelectRequest, now: float) -> tuple[str, str]:
+    """The ids of the decision and of its dialogue."""
+    # Ids that sort by time keep the newest part of their index in one page.
+    decision_id = request.decision_id or f"{int(now * 1000):012x}{random.getrandbits(80):020x}"
+    return decision_id, request.dialogue_id or decision_id
+
+
+def ask(
+    request: SelectRequest, ids: tuple[str, str], served: Served, arm: ArmRef | None
+) -> Question:
     candidates = [to_candidate(offer) for offer in request.candidates]
     if not any(candidate.eligible for candidate in candidates):
         raise Invalid.fields({"candidates": "none is eligible: each is blank or excluded"})
@@ -112,7 +130,8 @@ def ask(request: SelectRequest, served: Served) -> Question:
         raise Invalid.fields({"sent": cause})
     if request.sent is None and request.sent_probability is not None:
         raise Invalid.fields({"sent_probability": "needs `sent`"})
-    return Question(request, [to_message(each) for each in request.messages], candidates, served)
+    messages = [to_message(each) for each in request.messages]
+    return Question(request, *ids, messages, candidates, served, arm)
 
 
 def decide(questions: Sequence[Question], now: float) -> list[Decision]:
@@ -128,7 +147,7 @@ def decide(questions: Sequence[Question], now: float) -> list[Decision]:
     return [decisions[number] for number in range(len(questions))]
 
 
-def answer(decision: Decision, receipt: Receipt) -> dict[str, Any]:
+def answer(question: Question, decision: Decision, receipt: Receipt) -> dict[str, Any]:
     """The fields of `SelectAnswer`. What is stored wins over what was just drawn."""
     if isinstance(receipt, Refusal):
         raise Conflict(f"{receipt.field}: {receipt.cause}")
@@ -137,7 +156,7 @@ def answer(decision: Decision, receipt: Receipt) -> dict[str, Any]:
     choice, index = decided.choice, decided.index
     assert choice is not None
     assert index is not None
-    return {
+    fields = {
         "decision_id": decision.id,
         "dialogue_id": decision.dialogue_id,
         "turn": decided.turn if logged else None,
@@ -151,6 +170,11 @@ def answer(decision: Decision, receipt: Receipt) -> dict[str, Any]:
         "fallback": decided.fallback,
         "logged": logged,
     }
+    if question.request.explain:
+        policy = None if decision.decided.fallback else question.served.policy
+        explanation = policy and explain(policy, question.situation())
+        fields["explanation"] = explanation and explanation.model_dump(mode="json")
+    return fields
 
 
 def _choose(questions: Sequence[Question]) -> Sequence[Choice | str]:
@@ -158,7 +182,7 @@ def _choose(questions: Sequence[Question]) -> Sequence[Choice | str]:
     policy = questions[0].served.policy
     if policy is None:
         return ["the policy could not be loaded from the database"] * len(questions)
-    situations = [Situation.of(q.messages, q.candidates, q.request.features) for q in questions]
+    situations = [question.situation() for question in questions]
     # In shadow mode nobody sees the pick, so exploring would only blur the rate of agreement.
     caps = [
         0.0 if q.request.explore is False or q.request.sent is not None else q.served.exploration
@@ -184,9 +208,7 @@ def _decision(question: Question, choice: Choice | str, now: float) -> Decision:
     fallback = None
     if isinstance(choice, str):
         fallback, choice = choice, _first_eligible(candidates)
-    # Ids that sort by time keep the newest part of their index in one page.
-    decision_id = request.decision_id or f"{int(now * 1000):012x}{random.getrandbits(80):020x}"
-    index = _draw(choice.probabilities, decision_id)
+    index = _draw(choice.probabilities, question.decision_id)
     shadow = request.sent is not None
     decided = Decided(
         candidates=candidates,
@@ -197,16 +219,14 @@ def _decision(question: Question, choice: Choice | str, now: float) -> Decision:
         shadow=shadow,
         probability=request.sent_probability if shadow else choice.probabilities[index],
         policy=question.served.ref,
+        experiment=question.arm,
         fallback=fallback,
         replaces=request.replaces,
         request=request.decision_id and _fingerprint(question),
         feedback=None if request.dialogue_id else _ONLY_TURN,
     )
-    dialogue_id = request.dialogue_id or decision_id
-    named = request.decision_id is not None
-    return Decision(
-        decision_id, dialogue_id, request.user_id, now, question.messages, decided, named
-    )
+    ids = question.decision_id, question.dialogue_id, request.user_id
+    return Decision(*ids, now, question.messages, decided, request.decision_id is not None)
 
 
 def _first_eligible(candidates: Sequence[Candidate]) -> Choice:

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from nextact_storage.bus import Bus, RedisBus
 from nextact_storage.database import Database
 
 
@@ -22,10 +23,14 @@ class Settings(BaseSettings):
     workers: int = Field(1, ge=1)
     data_dir: Path = Path(".nextact")
     database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     deadline_ms: float = Field(250, ge=0)
     idle_minutes: float = Field(30, gt=0)
+    outcome_window_hours: float = Field(0, ge=0)
+    retention_days: float | None = Field(None, gt=0)
+    encoder: str | None = None
 
     @field_validator("database_url")
     @classmethod
@@ -35,12 +40,20 @@ class Settings(BaseSettings):
             raise ValueError("must start with postgresql://; leave it unset to use SQLite")
         return url
 
+    @field_validator("redis_url")
+    @classmethod
+    def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("must start with redis://, rediss:// or unix://")
+        return url
+
     @property
     def has_key(self) -> bool:
         return bool(self.api_key or self.admin_key)
 
     def connect(self) -> Database:
         """The database, which is not touched until it is used."""
+        bus = RedisBus(self.redis_url.get_secret_value()) if self.redis_url else Bus()
         if self.database_url:
-            return Database(self.database_url.get_secret_value())
-        return Database.in_folder(self.data_dir)
+            return Database(self.database_url.get_secret_value(), bus)
+        return Database.in_folder(self.data_dir, bus)

@@ -1,8 +1,10 @@
 """`nextact serve`: holds the port, and keeps the API processes and the worker running."""
 
 import multiprocessing
+import os
 import signal
 import socket
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,6 +48,9 @@ def supervise(settings: Settings, listener: socket.socket, *, worker: bool) -> N
     roles = [_Role("api", _api, (settings, listener)) for _ in range(settings.workers)]
     roles += [_Role("worker", _worker, (settings,))] if worker else []
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The API processes add up their metrics through files.
+    counters = tempfile.TemporaryDirectory(prefix="nextact-metrics-")
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters.name
     running: dict[int, tuple[_Role, BaseProcess]] = {}
     try:
         waiting = roles
@@ -60,6 +65,7 @@ def supervise(settings: Settings, listener: socket.socket, *, worker: bool) -> N
     finally:
         listener.close()
         _stop([process for _, process in running.values()])
+        counters.cleanup()
 
 
 @dataclass

@@ -8,9 +8,14 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
 
 from nextact_storage import sqlite
+from nextact_storage.bus import Bus, announced
 from nextact_storage.schema import upgrade
 
 _LOCK_HEAD = "SELECT 1 FROM head FOR UPDATE"
+_SNAPSHOT = (
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
+    "SET LOCAL idle_in_transaction_session_timeout = 0"
+)
 
 
 class Unavailable(Exception):
@@ -18,15 +23,16 @@ class Unavailable(Exception):
 
 
 class Database:
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, bus: Bus | None = None) -> None:
+        self.bus = bus or Bus()
         address = make_url(url)
         self.path = Path(address.database or "") if address.get_backend_name() == "sqlite" else None
         self.engine = sqlite.engine(self.path) if self.path else _postgres(address)
         self._journal = sqlite.Journal(self.path) if self.path else None
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "Database":
-        return cls(URL.create("sqlite", database=str(folder / "nextact.db")))
+    def in_folder(cls, folder: Path, bus: Bus | None = None) -> "Database":
+        return cls(URL.create("sqlite", database=str(folder / "nextact.db")), bus)
 
     def migrate(self) -> None:
         """Brings the schema up to date. Any number of processes may do so at once."""
@@ -44,6 +50,13 @@ class Database:
             raise Unavailable(str(cause).strip().partition("\n")[0]) from None
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that sees one moment throughout, while writers go on."""
+        with self.read() as connection:
+            connection.exec_driver_sql("BEGIN" if self.path else _SNAPSHOT)
+            yield connection
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that excludes every other writer, and is durable once it ends."""
         with self.read() as connection:
@@ -51,6 +64,8 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else f"BEGIN; {_LOCK_HEAD}")
             yield connection
             connection.commit()
+            if topics := announced(connection):
+                self.bus.ring(topics)
             if self._journal:
                 self._journal.tend(connection, time.monotonic())
 
@@ -62,6 +77,7 @@ class Database:
                     raise Unavailable("a long read keeps erased rows in SQLite's write-ahead log")
 
     def close(self) -> None:
+        self.bus.close()
         self.engine.dispose()
 
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, insert, or_, select, update
 
+from nextact_storage.bus import announce
 from nextact_storage.tables import jobs
 
 LEASE_SECONDS = 15.0
@@ -65,6 +66,7 @@ def enqueue(
     *,
     automatic: bool = False,
 ) -> Job:
+    announce(connection, "jobs")
     statement = insert(jobs).values(
         id=uuid.uuid4().hex,
         kind=kind,

@@ -37,6 +37,8 @@ class Policy(Struct, kw_only=True):
     max_exploration: float = 1.0
     filter: FilterName = DEFAULT_FILTER
     objective: Objective = Objective()
+    encoder: str | None = None
+    """Of its starter and of its next training. None is the static table."""
 
 
 class Version(Struct, frozen=True):

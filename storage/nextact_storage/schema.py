@@ -4,7 +4,7 @@ import fcntl
 import os
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, Engine, exc, inspect
 
 REVISION = "0001"
 _ADVISORY_LOCK = 0x6E657874616374
@@ -32,6 +32,14 @@ def upgrade(connection: Connection) -> None:
     except util.CommandError:
         raise UnknownSchema("the database was written by a later release of nextact") from None
     connection.commit()
+
+
+def is_ours(engine: Engine) -> bool:
+    """Whether a file is a database of nextact's at all."""
+    try:
+        return inspect(engine).has_table("head")
+    except exc.DatabaseError:
+        return False
 
 
 def _revision(connection: Connection) -> str | None:

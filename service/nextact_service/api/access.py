@@ -10,7 +10,9 @@ from pydantic import SecretStr
 from nextact_service.errors import Forbidden, Unauthorized
 from nextact_service.settings import Settings
 
-OPEN = frozenset({"/healthz", "/readyz"})
+OPEN = frozenset({"/healthz", "/readyz", "/"})
+SHELL = "/static/"
+"""The dashboard's scripts and styles. Like `/`, they hold no data."""
 SERVING = frozenset({"/v1/select", "/v1/feedback"})
 
 
@@ -29,7 +31,7 @@ class Access:
     def check(self, method: str, path: str, headers: dict[bytes, bytes]) -> None:
         if not self._keyed:
             _check_local(method, headers)
-        elif path not in OPEN:
+        elif not (path in OPEN or path.startswith(SHELL)):
             self._check_key(path, headers.get(b"authorization", b""))
 
     def _check_key(self, path: str, authorization: bytes) -> None:

@@ -11,13 +11,24 @@ from fastapi.security import HTTPBearer
 from nextact_service.api import problems
 from nextact_service.api.access import Access
 from nextact_service.api.front import Front
-from nextact_service.api.routes import health, logs, policies, serving, trainings
+from nextact_service.api.routes import (
+    evaluations,
+    experiments,
+    explanations,
+    health,
+    logs,
+    policies,
+    serving,
+    trainings,
+)
+from nextact_service.dashboard import routes as dashboard
+from nextact_service.logs.streaming import Feed
 from nextact_service.serving.desk import Desk
 from nextact_service.settings import Settings
+from nextact_storage.database import Database
 
 
-def create_app(settings: Settings) -> Front:
-    database = settings.connect()
+def create_app(settings: Settings, database: Database, feed: Feed) -> Front:
     desk = Desk(database, settings)
 
     @asynccontextmanager
@@ -38,7 +49,9 @@ def create_app(settings: Settings) -> Front:
         redoc_url=None,
     )
     app.state.database, app.state.desk, app.state.settings = database, desk, settings
+    app.state.feed = feed
     problems.install(app)
-    for routes in (serving, logs, trainings, policies, health):
+    subjects = (serving, explanations, logs, trainings, policies, evaluations, experiments)
+    for routes in (*subjects, health, dashboard):
         app.include_router(routes.router)
     return Front(app, Access(settings), desk)

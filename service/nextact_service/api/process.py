@@ -2,15 +2,31 @@
 
 import gc
 import socket
+from collections.abc import Callable
 
 import uvicorn
 
 from nextact_service.api.app import create_app
+from nextact_service.logs.streaming import Feed
 from nextact_service.settings import Settings
 
 
+class _Server(uvicorn.Server):
+    """Ends the streams first, since uvicorn would wait for their readers to leave."""
+
+    def __init__(self, config: uvicorn.Config, end_streams: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._end_streams = end_streams
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._end_streams()
+        await super().shutdown(sockets)
+
+
 def serve(settings: Settings, listener: socket.socket) -> None:
-    app = create_app(settings)
+    database = settings.connect()
+    feed = Feed(database)
+    app = create_app(settings, database, feed)
     # Torch leaves a million objects behind. A full collection over them would stall a select.
     gc.freeze()
     config = uvicorn.Config(
@@ -25,4 +41,4 @@ def serve(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
     )
-    uvicorn.Server(config).run([listener])
+    _Server(config, feed.close).run([listener])

@@ -6,6 +6,7 @@ from fastapi import Depends, Path, Request
 
 from nextact_service.errors import NotFound
 from nextact_service.input.fields import check_id
+from nextact_service.logs.streaming import Feed
 from nextact_service.serving.desk import Desk
 from nextact_service.settings import Settings
 from nextact_storage.database import Database
@@ -19,6 +20,11 @@ async def _database(request: Request) -> Database:
 async def _desk(request: Request) -> Desk:
     desk: Desk = request.app.state.desk
     return desk
+
+
+async def _feed(request: Request) -> Feed:
+    feed: Feed = request.app.state.feed
+    return feed
 
 
 async def _settings(request: Request) -> Settings:
@@ -43,6 +49,7 @@ async def _name(name: Annotated[str, Path(examples=["default"])]) -> str:
 
 Db = Annotated[Database, Depends(_database)]
 TheDesk = Annotated[Desk, Depends(_desk)]
+TheFeed = Annotated[Feed, Depends(_feed)]
 TheSettings = Annotated[Settings, Depends(_settings)]
 PathId = Annotated[str, Depends(_id)]
 PathName = Annotated[str, Depends(_name)]

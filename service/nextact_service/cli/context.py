@@ -1,6 +1,7 @@
 """What the commands share: settings, the database, and how they print."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from nextact_service.errors import Invalid
+from nextact_service.encoders import adopt_encoder
+from nextact_service.errors import Invalid, Problem
 from nextact_service.settings import Settings
 from nextact_storage.database import Database
 
@@ -33,9 +35,14 @@ def load_settings(**flags: Any) -> Settings:
 
 
 @contextmanager
-def open_database(data_dir: Path | None) -> Iterator[Database]:
-    with closing(load_settings(data_dir=data_dir).connect()) as database:
+def open_database(data_dir: Path | None, *, create: bool = True) -> Iterator[Database]:
+    settings = load_settings(data_dir=data_dir)
+    if not (create or settings.database_url or settings.data_dir.is_dir()):
+        raise Problem(f"there is no database in {settings.data_dir}")
+    with closing(settings.connect()) as database:
         database.migrate()
+        if settings.encoder:
+            adopt_encoder(database, settings.encoder, time.time())
         yield database
 
 

@@ -5,7 +5,17 @@ import sys
 import typer
 
 from nextact_service import children, logging_
-from nextact_service.cli import logs, policies, running, selecting, training
+from nextact_service.cli import (
+    backups,
+    demo,
+    evaluating,
+    experiments,
+    logs,
+    policies,
+    running,
+    selecting,
+    training,
+)
 from nextact_service.cli.context import inert
 from nextact_service.errors import Problem
 from nextact_storage.database import Unavailable
@@ -20,11 +30,16 @@ app = typer.Typer(
 )
 app.command()(running.serve)
 app.command()(running.worker)
+app.command()(demo.demo)
 app.command("import")(logs.import_)
 app.command()(logs.export)
 app.command()(training.train)
 app.command()(selecting.select)
+app.command()(evaluating.evaluate)
+app.command()(backups.backup)
+app.command()(backups.restore)
 app.add_typer(policies.app, name="policies")
+app.add_typer(experiments.app, name="experiments")
 
 
 def main() -> None:

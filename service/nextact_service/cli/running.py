@@ -1,5 +1,6 @@
 """`serve` and `worker`."""
 
+import time
 from contextlib import closing, suppress
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import structlog
 import typer
 
 from nextact_service.cli.context import DataDir, load_settings
+from nextact_service.encoders import adopt_encoder
 from nextact_service.settings import Settings
 
 
@@ -43,3 +45,4 @@ def worker(data_dir: DataDir = None) -> None:
 def _migrate(settings: Settings) -> None:
     with closing(settings.connect()) as database:
         database.migrate()
+        adopt_encoder(database, settings.encoder, time.time())

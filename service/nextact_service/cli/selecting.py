@@ -35,16 +35,23 @@ def select(
     if policy and isinstance(fields, dict):
         fields["policy"] = policy
     request = validate(selecting.SelectRequest, fields)
+    from nextact_service.experiments.routing import Route
     from nextact_service.serving.catalog import Catalog
 
     with open_database(data_dir) as database:
-        question = selecting.ask(request, Catalog(database).load(request.policy))
+        catalog = Catalog(database)
+        catalog.refresh()
+        ids = selecting.identify(request, time.time())
+        route = Route(request.policy)
+        if request.policy is None:
+            route = catalog.router.load(ids[1], request.user_id)
+        question = selecting.ask(request, ids, catalog.load(route.policy), route.arm)
         [decision] = selecting.decide([question], time.time())
         receipt = None
         if not request.dry_run:
             with database.write() as connection:
                 [receipt] = append(connection, [decision], time.time())
-    answer = selecting.answer(decision, receipt)
+    answer = selecting.answer(question, decision, receipt)
     if as_json:
         return print_json(answer)
     table = Table("", "value", "±", "candidate", box=None)

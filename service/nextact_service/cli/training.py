@@ -11,6 +11,7 @@ from nextact_service.cli.context import (
     AsJson,
     DataDir,
     inert,
+    load_settings,
     open_database,
     print_json,
     progress_bar,
@@ -52,11 +53,13 @@ def train(
     request = validate(requests.TrainingRequest, fields)
     from nextact_service.training.work import work
 
+    settings = load_settings(data_dir=data_dir)
     with open_database(data_dir) as database:
         with database.write() as connection:
             queued = requests.submit(connection, request, time.time())
             job = store.claim(connection, queued, time.time()) or queued
-        training = requests.view(database, run_here(database, job, work(database, job)))
+        job = run_here(database, job, work(database, job, settings))
+        training = requests.view(database, job)
     if as_json:
         print_json(training)
     if training.status != "succeeded":

@@ -1,6 +1,8 @@
 """The policies that this process serves, kept in step with the database."""
 
 import threading
+import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -9,6 +11,7 @@ from nextact_models.dialogue.history import PolicyRef
 from nextact_models.policy.builtin import load_builtin
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_service.errors import Conflict
+from nextact_service.experiments.routing import Router
 from nextact_service.policies import BUILT_IN, check_exists, split
 from nextact_service.selecting import Served
 from nextact_service.versions import load_live, load_version
@@ -45,7 +48,10 @@ class Catalog:
         }
         # Until the database has been read, the starter stands in.
         self._live = {DEFAULT: self._built_in["starter"]}
+        self.router = Router(database)
         self.revision = -1
+        self.read_at = 0.0
+        """When the database last answered, by the monotonic clock."""
 
     @property
     def problems(self) -> list[str]:
@@ -64,26 +70,14 @@ class Catalog:
         self.refresh()
         if served := self.find(reference):
             return served
-        name, version = split(reference or "")
         with self._lock, self._database.read() as connection:
-            check_exists(connection, name, version)
-            if name in BUILT_IN:
-                return self._built_in[name]
-            policy = read_policies(connection)[name]
-            version = policy.live if version is None else version
-            try:
-                scorer = load_version(connection, name, version)
-            except CorruptWeights as error:
-                raise Conflict(f"policy: {reference} is corrupt: {error}") from error
-            served = Served(scorer, PolicyRef(name, version), _exploration(policy, learns=False))
-            kept = list(self._pinned.items())[1 - _MOST_PINNED :]
-            self._pinned = dict([*kept, (f"{name}@{version}", served)])
-        return served
+            return self._pin(connection, reference or "")
 
     def refresh(self) -> None:
         """Loads what has changed."""
         with self._lock, self._database.read() as connection:
             revision = read_head(connection).revision
+            self.read_at = time.monotonic()
             if revision == self.revision:
                 return
             policies, progress = read_policies(connection), read_progress(connection)
@@ -96,11 +90,33 @@ class Catalog:
                 live[name] = Served(
                     each.learned or each.trained, PolicyRef(name, each.version), cap
                 )
-            self._loaded, self._live, self.revision = loaded, live, revision
+            self._loaded, self._live = loaded, live
             self._pinned = {
                 key: each._replace(exploration=_exploration(policies[each.ref.name], learns=False))
                 for key, each in self._pinned.items()
             }
+            self.router.refresh(connection)
+            for reference in self.router.policies:
+                with suppress(Conflict):
+                    self.find(reference) or self._pin(connection, reference)
+            self.revision, self.read_at = revision, time.monotonic()
+
+    def _pin(self, connection: Connection, reference: str) -> Served:
+        name, version = split(reference)
+        check_exists(connection, name, version)
+        if name in BUILT_IN:
+            return self._built_in[name]
+        policy = read_policies(connection)[name]
+        version = policy.live if version is None else version
+        try:
+            scorer = load_version(connection, name, version)
+        except CorruptWeights as error:
+            raise Conflict(f"policy: {reference} is corrupt: {error}") from error
+        served = Served(scorer, PolicyRef(name, version), _exploration(policy, learns=False))
+        recent = {*list(self._pinned)[1 - _MOST_PINNED :], *self.router.policies}
+        kept = {key: each for key, each in self._pinned.items() if key in recent}
+        self._pinned = kept | {f"{name}@{version}": served}
+        return served
 
     def _load(self, connection: Connection, policy: Policy, online_revision: int | None) -> _Loaded:
         loaded = self._loaded.get(policy.name)

@@ -4,17 +4,18 @@ import asyncio
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import structlog
 from msgspec.structs import replace
 
-from nextact_service import feedback, selecting
+from nextact_service import feedback, metrics, selecting
 from nextact_service.errors import Busy
+from nextact_service.experiments.routing import Route
 from nextact_service.feedback import FeedbackRequest
-from nextact_service.selecting import Question, SelectRequest, Served
+from nextact_service.selecting import Question, SelectRequest
 from nextact_service.serving.catalog import Catalog
 from nextact_service.serving.writer import LogWriter, Parcel
 from nextact_service.settings import Settings
@@ -24,12 +25,13 @@ from nextact_storage.log.appending import Decision, Receipt, Write
 from nextact_storage.processes import BEAT_SECONDS, Health, Process
 
 _log = structlog.get_logger()
-POLL_SECONDS = 0.05
 _FEEDBACK_SECONDS = 3.0
 _LOAD_SECONDS = 3.0
+_SILENT_SECONDS = 1.5
 _MOST_IN_FLIGHT = 1_024
 _CANDIDATES_A_PASS = 1_024
 
+T = TypeVar("T")
 _Answer = asyncio.Future[tuple[Decision, Receipt]]
 
 
@@ -44,6 +46,7 @@ class Desk:
         self._closed = threading.Event()
         self.catalog = Catalog(database)
         self._writer = LogWriter(database)
+        self._listener = database.bus.listen("revision")
         with suppress(Unavailable):
             self.catalog.refresh()
             self._beat()
@@ -55,15 +58,14 @@ class Desk:
             raise Busy("too many selects are waiting")
         self._in_flight += 1
         try:
-            served = self.catalog.find(request.policy) or await self._load(request.policy)
-            question = selecting.ask(request, served)
+            question = await self._ask(request)
             loop = asyncio.get_running_loop()
             if not self._asked:
                 # Runs after every request that the loop has already read, and waits for no other.
                 loop.call_soon(self._decide)
             answer: _Answer = loop.create_future()
             self._asked.append((question, size, answer))
-            return selecting.answer(*await answer)
+            return selecting.answer(question, *await answer)
         finally:
             self._in_flight -= 1
 
@@ -80,18 +82,40 @@ class Desk:
 
     def close(self) -> None:
         self._closed.set()
+        self._listener.woken.set()
         self._writer.close(seconds=5.0)
         self._watcher.join(1.0)
         if not self._writer.queued:
             with suppress(Unavailable), self._database.write() as connection:
                 processes.leave(connection, self._id)
 
-    async def _load(self, reference: str | None) -> Served:
+    async def _ask(self, request: SelectRequest) -> Question:
+        catalog, router = self.catalog, self.catalog.router
+        ids = selecting.identify(request, time.time())
+        unit = ids[1], request.user_id
+        if request.policy is None:
+            route = (
+                router.find(*unit)
+                or await self._look_up(lambda: router.load(*unit), self._deadline / 2)
+                or router.guess(*unit)
+            )
+        else:
+            route = Route(request.policy)
+        served = (
+            catalog.find(route.policy)
+            or await self._look_up(lambda: catalog.load(route.policy), _LOAD_SECONDS)
+            or selecting.unavailable(route.policy)
+        )
+        return selecting.ask(request, ids, served, route.arm)
+
+    async def _look_up(self, load: Callable[[], T], seconds: float) -> T | None:
+        """None if the database is too slow. One that has fallen silent gets only a moment."""
+        if time.monotonic() - self.catalog.read_at > _SILENT_SECONDS:
+            seconds = min(seconds, self._deadline / 5)
         try:
-            loading = asyncio.to_thread(self.catalog.load, reference)
-            return await asyncio.wait_for(loading, _LOAD_SECONDS)
+            return await asyncio.wait_for(asyncio.to_thread(load), seconds)
         except (Unavailable, TimeoutError):
-            return selecting.unavailable(reference)
+            return None
 
     def _decide(self) -> None:
         count = size = 0
@@ -102,9 +126,12 @@ class Desk:
             count, size = count + 1, size + len(question.candidates)
         asked, self._asked = self._asked[:count], self._asked[count:]
         decisions = selecting.decide([question for question, _, _ in asked], time.time())
+        metrics.SELECTS.inc(count)
         writes, answers, size = [], [], 0
         for (question, length, answer), decision in zip(asked, decisions, strict=True):
-            self._health.fallbacks += decision.decided.fallback is not None
+            if decision.decided.fallback:
+                self._health.fallbacks += 1
+                metrics.FALLBACKS.inc()
             if question.request.dry_run:
                 _settle([decision], [answer], [None])
             else:
@@ -124,7 +151,9 @@ class Desk:
         def settle(receipts: Sequence[Receipt]) -> None:
             timer.cancel()
             unconfirmed = _settle(writes, answers, receipts)
-            self._health.unconfirmed += unconfirmed if decisions else 0
+            if unconfirmed and decisions:
+                self._health.unconfirmed += unconfirmed
+                metrics.UNCONFIRMED.inc(unconfirmed)
 
         def done(receipts: Sequence[Receipt]) -> None:
             with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
@@ -134,7 +163,9 @@ class Desk:
         timer = loop.call_later(wait, settle, nothing)
         expires = None if decisions else time.monotonic() + wait
         if not self._writer.submit(Parcel(writes, size + 512 * len(writes), done, expires)):
-            self._health.dropped += len(writes) if decisions else 0
+            if decisions:
+                self._health.dropped += len(writes)
+                metrics.DROPPED.inc(len(writes))
             settle(nothing)
 
     def _beat(self) -> None:
@@ -143,7 +174,7 @@ class Desk:
 
     def _watch(self) -> None:
         told, told_at = self.catalog.revision, time.monotonic()
-        while not self._closed.wait(POLL_SECONDS):
+        while not self._closed.is_set():
             try:
                 self.catalog.refresh()
                 revision = self.catalog.revision
@@ -151,10 +182,11 @@ class Desk:
                     self._beat()
                     told, told_at = revision, time.monotonic()
             except Unavailable:
-                continue
+                pass
             except Exception:
                 _log.exception("the policies cannot be loaded")
                 self._closed.wait(BEAT_SECONDS)
+            self._listener.wait()
 
 
 def _settle(

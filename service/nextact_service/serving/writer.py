@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from nextact_service import metrics
 from nextact_storage.database import Database, Unavailable
 from nextact_storage.log.appending import Decision, Receipt, Write, append
 
@@ -110,7 +111,7 @@ class LogWriter:
         if not writes:
             return []
         try:
-            with self._database.write() as connection:
+            with metrics.COMMITS.time(), self._database.write() as connection:
                 return append(connection, writes, time.time())
         except Unavailable:
             raise

@@ -64,7 +64,9 @@ def submit(
     connection: Connection, request: TrainingRequest, now: float, *, automatic: bool = False
 ) -> jobs.Job:
     refuse_built_in(request.policy)
-    policy = read_policies(connection).get(request.policy) or Policy(name=request.policy)
+    policies = read_policies(connection)
+    new = Policy(name=request.policy, encoder=policies[DEFAULT].encoder)
+    policy = policies.get(request.policy, new)
     request.config(policy.objective)
     for job in jobs.unfinished_jobs(connection):
         # It would only make this one wait, and then replace its result.

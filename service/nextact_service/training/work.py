@@ -15,6 +15,7 @@ from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_service.errors import Problem
 from nextact_service.jobs import Work
 from nextact_service.policies import go_live
+from nextact_service.settings import Settings
 from nextact_service.training.requests import TrainingRequest
 from nextact_service.versions import load_live, start_learner
 from nextact_storage import online
@@ -28,7 +29,7 @@ from nextact_storage.policies import Policy, Promotion, Version
 _READ, _TRAINED = 0.05, 0.95
 
 
-def work(database: Database, job: Job) -> Work:
+def work(database: Database, job: Job, settings: Settings) -> Work:
     request = TrainingRequest.model_validate(job.request)
     with database.read() as connection:
         head = read_head(connection)

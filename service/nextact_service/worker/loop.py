@@ -9,11 +9,14 @@ from contextlib import suppress
 
 import structlog
 
+from nextact_service.experiments.watching import Watcher
+from nextact_service.logs.erasing import Retention
 from nextact_service.settings import Settings
 from nextact_service.training import schedule
 from nextact_service.worker.learning import Learning
 from nextact_service.worker.running import Runner
 from nextact_storage import processes
+from nextact_storage.bus import POLL_SECONDS
 from nextact_storage.database import Database, Unavailable
 from nextact_storage.log.appending import end_dialogues
 from nextact_storage.log.head import Head, read_head
@@ -22,7 +25,6 @@ from nextact_storage.policies import Policy, read_policies
 from nextact_storage.processes import BEAT_SECONDS, Health, Process
 
 _log = structlog.get_logger()
-_POLL_SECONDS = 0.05
 _CHORE_SECONDS = 0.1
 
 
@@ -31,6 +33,9 @@ class Worker:
         self._database, self._settings = database, settings
         self._id = uuid.uuid4().hex
         self._runner = Runner(database, settings)
+        self._watcher = Watcher(database, settings)
+        days = settings.retention_days
+        self._retention = Retention(database, days) if days else None
         self._policies: dict[str, Policy] = {}
         self._learning: dict[str, Learning] = {}
         self._revision = -1
@@ -53,7 +58,11 @@ class Worker:
             if self._leads:
                 self._keep_house(head, now)
             self._runner.step(now)
-        return self._learn(head)
+        behind = self._learn(head)
+        if self._leads:
+            behind |= self._watcher.step(head, now)
+            behind |= bool(self._retention and self._retention.step(now))
+        return behind
 
     def close(self) -> None:
         with suppress(Unavailable):
@@ -101,21 +110,24 @@ def work(settings: Settings) -> None:
     """Runs until SIGTERM."""
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    worker = Worker(settings.connect(), settings)
+    database = settings.connect()
+    worker, listener = Worker(database, settings), database.bus.listen("log", "revision", "jobs")
     gc.freeze()
     failing = False
     try:
         while not stop.is_set():
             try:
-                pause = 0.0 if worker.step(time.time()) else _POLL_SECONDS
+                if not worker.step(time.time()):
+                    listener.wait(POLL_SECONDS)  # Its timers need the next round even without news.
                 failing = False
             except Unavailable as error:
                 if not failing:
                     _log.error("the database is unavailable", cause=str(error))
-                failing, pause = True, 0.5
+                failing = True
+                time.sleep(0.5)
             except Exception:
                 _log.exception("the worker's round failed")
-                pause = BEAT_SECONDS
-            time.sleep(pause)
+                time.sleep(BEAT_SECONDS)
     finally:
         worker.close()
+        database.close()

@@ -10,15 +10,21 @@ from multiprocessing.process import BaseProcess
 import structlog
 
 from nextact_service import children
+from nextact_service.evaluations import requests as evaluations
+from nextact_service.evaluations.work import work as evaluate
 from nextact_service.jobs import Work, run
 from nextact_service.settings import Settings
-from nextact_service.training import requests, work
+from nextact_service.training import requests as trainings
+from nextact_service.training.work import work as train
 from nextact_storage import jobs
 from nextact_storage.database import Database, Unavailable
 from nextact_storage.jobs import Job
 
 _log = structlog.get_logger()
-WORK: dict[str, Callable[[Database, Job], Work]] = {requests.KIND: work.work}
+_WORK: dict[str, Callable[[Database, Job, Settings], Work]] = {
+    trainings.KIND: train,
+    evaluations.KIND: evaluate,
+}
 
 
 class Runner:
@@ -71,5 +77,5 @@ def _run(settings: Settings, job: Job) -> None:
     children.settle_in()
     database = settings.connect()
     with suppress(Unavailable):
-        for _ in run(database, job, WORK[job.kind](database, job)):
+        for _ in run(database, job, _WORK[job.kind](database, job, settings)):
             pass

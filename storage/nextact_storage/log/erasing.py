@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from nextact_storage import rows
 from nextact_storage.log.events import Entry, Erased, decision_key, dialogue_key, tombstone
+from nextact_storage.log.head import read_head, write_head
 from nextact_storage.log.reading import PAGE
 from nextact_storage.log.tail import Tail
-from nextact_storage.tables import dialogues, events
+from nextact_storage.tables import dialogues, erased, events, pending
 
 _BURY = (
     "INSERT INTO erased (digest, time) VALUES {} "
@@ -52,3 +53,14 @@ def dialogues_of_user(connection: Connection, user_id: str) -> list[str]:
 def dialogues_before(connection: Connection, time: float) -> list[str]:
     query = select(dialogues.c.id).where(dialogues.c.last_time < time)
     return list(connection.scalars(query.order_by(dialogues.c.position).limit(PAGE)))
+
+
+def expire(connection: Connection, pending_before: float, tombstones_before: float) -> int:
+    """Deletes old feedback whose decision never came, and counts it. Old tombstones go too."""
+    connection.execute(delete(erased).where(erased.c.time < tombstones_before))
+    count = connection.execute(delete(pending).where(pending.c.time < pending_before)).rowcount
+    if count:
+        head = read_head(connection)
+        head.pending -= count
+        write_head(connection, head)
+    return count

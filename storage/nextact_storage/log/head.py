@@ -4,6 +4,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from nextact_storage import rows
+from nextact_storage.bus import announce
 
 
 class Head(Struct, gc=False):
@@ -38,8 +39,10 @@ def write_head(connection: Connection, head: Head) -> None:
     columns = Head.__struct_fields__[:-1]
     values = tuple(getattr(head, column) for column in columns)
     rows.with_values(connection, f"UPDATE head SET ({', '.join(columns)}) = {{}}", [values])
+    announce(connection, "log")
 
 
 def revise(connection: Connection) -> int:
+    announce(connection, "revision")
     statement = "UPDATE head SET revision = revision + 1 RETURNING revision"
     return int(connection.exec_driver_sql(statement).scalar_one())

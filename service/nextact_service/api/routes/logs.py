@@ -5,12 +5,12 @@ import time
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from nextact_service.api.bodies import BodyStream, json_response
-from nextact_service.api.state import Db, PathId
+from nextact_service.api.state import Db, PathId, TheFeed
 from nextact_service.input.chat import Offer
 from nextact_service.logs import browsing, erasing
 from nextact_service.logs.documents import ArmName, Document, PolicyName, Score
@@ -21,6 +21,8 @@ router = APIRouter(prefix="/v1", tags=["logs"])
 
 Limit = Annotated[int, Query(ge=1, le=1_000)]
 _LINES = "application/x-ndjson"
+_EVENTS = "text/event-stream"
+_EVENTS_SCHEMA = {"schema": {"type": "string"}, "example": "id: 7\nevent: turn\ndata: {…}\n\n"}
 _LINES_SCHEMA: dict[str, Any] = {
     "schema": {"type": "string", "description": "JSON Lines: one dialogue on each line."},
     "example": '{"id": "d1", "messages": [{"role": "user", "content": "Hello"}]}\n',
@@ -112,3 +114,17 @@ def erase_user(user_id: PathId, database: Db) -> Erasure:
 def list_turns(database: Db, after: str = "0", limit: Limit = 100) -> Response:
     """Turns in the order of their commits, with no gap and no repeat."""
     return json_response(browsing.page_of_turns(database, after, limit))
+
+
+@router.get(
+    "/turns/stream",
+    response_class=Response,
+    responses={200: {"content": {_EVENTS: _EVENTS_SCHEMA}}},
+)
+def stream_turns(
+    feed: TheFeed, after: str | None = None, last_event_id: Annotated[str | None, Header()] = None
+) -> Response:
+    """Events `turn` and `feedback`, from now or from a cursor. `Last-Event-ID` resumes."""
+    events = feed.events(feed.start_of(last_event_id or after))
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, media_type=_EVENTS, headers=headers)

@@ -1,0 +1,119 @@
+"""Throwaway PostgreSQL and Redis servers on loopback, for benchmarks and tests."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import psycopg
+import redis
+
+from benchmarks.server import free_port, wait_for
+
+# PostgreSQL refuses to run as root.
+_USER = "nobody" if os.geteuid() == 0 else None
+
+
+def program(name: str) -> str:
+    """Debian keeps PostgreSQL's programs off the PATH."""
+    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    found = str(debian[-1]) if debian else shutil.which(name)
+    if not found:
+        raise RuntimeError(f"{name} is not installed; `make servers` installs it")
+    return found
+
+
+class _Backend:
+    """Starts on entering a `with` block. In between, `stop` and `start` keep its data and port."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="nextact-"))
+        self.port = free_port()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self) -> Self:
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command(), cwd=self.folder, stdout=log, stderr=log, user=self._user
+            )
+        wait_for(self._is_up, pause=0.05)
+        return self
+
+    def stop(self) -> None:
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
+
+    def _is_up(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError((self.folder / "log").read_text())
+        with suppress(psycopg.OperationalError, redis.ConnectionError):
+            self._ping()
+            return True
+        return False
+
+    _user: str | None = None
+
+    def _command(self) -> list[str]:
+        raise NotImplementedError
+
+    def _ping(self) -> None:
+        raise NotImplementedError
+
+
+class Postgres(_Backend):
+    _user = _USER
+
+    def __init__(self) -> None:
+        super().__init__()
+        if _USER:
+            shutil.chown(self.folder, _USER)
+        subprocess.run(
+            [program("initdb"), "data", "-U", "nextact", "-A", "trust", "-E", "UTF8", "--no-sync"],
+            cwd=self.folder,
+            user=_USER,
+            env={"LC_ALL": "C"},
+            check=True,
+            capture_output=True,
+        )
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgresql://nextact@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self) -> str:
+        """The URL of an empty database."""
+        name = f"db_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _command(self) -> list[str]:
+        address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return [program("postgres"), "-D", "data", *address]
+
+    def _ping(self) -> None:
+        psycopg.connect(self.url()).close()
+
+
+class Redis(_Backend):
+    @property
+    def url(self) -> str:
+        return f"redis://127.0.0.1:{self.port}"
+
+    def _command(self) -> list[str]:
+        address = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        return [program("redis-server"), *address, "--save", ""]
+
+    def _ping(self) -> None:
+        with redis.Redis.from_url(self.url) as client:
+            client.ping()

@@ -1,0 +1,1 @@
+"""The dashboard: static pages, and the few routes that only they need."""

@@ -1,0 +1,1 @@
+"""Off-policy evaluations, as jobs."""

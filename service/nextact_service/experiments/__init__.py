@@ -1,0 +1,1 @@
+"""A/B tests: who gets which arm, and what the evidence says."""
