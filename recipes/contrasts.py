@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 
 from nextact_models.dialogue.situation import Candidate, Situation
+from nextact_models.text.words import TRAITS, split, traits_of
 from recipes.corpus import Exchange, Labelled
 
 _EVASIONS = (
@@ -83,7 +84,14 @@ def contrasts(pool: Sequence[Exchange], seed: int) -> Iterator[Labelled]:
     for whole in pool:
         # Callers may send only the tail, so a short history must not suggest another kind of chat.
         exchange = whole._replace(history=whole.history[-chance.choice((1, 2, 3, 8)) :])
-        drawn = [(spoiler.off_topic, 1.8), *chance.sample(kinds, 3)]
-        texts = [exchange.reply, *(spoil(exchange) for spoil, _ in drawn)]
-        situation = Situation(exchange.history, [Candidate(text) for text in texts])
-        yield Labelled(situation, [_GOOD, *(label for _, label in drawn)], exchange.dialogue)
+        stray = spoiler.off_topic(exchange)
+        drawn = [(spoil(exchange), label) for spoil, label in chance.sample(kinds, 3)]
+        replies = [(exchange.reply, _GOOD), (stray, _stray_label(stray)), *drawn]
+        situation = Situation(exchange.history, [Candidate(text) for text, _ in replies])
+        yield Labelled(situation, [label for _, label in replies], exchange.dialogue)
+
+
+def _stray_label(reply: str) -> float:
+    """A reply from another dialogue fits this one the better, the less it says."""
+    content = sum(traits_of(word)[TRAITS.index("content")] for word in split([reply]))
+    return 1.3 + 1.9 * 0.7**content

@@ -13,7 +13,7 @@ import torch
 
 from nextact_models.algorithms.supervised import jittered, label_loss
 from nextact_models.policy.builtin import FILES
-from nextact_models.policy.network import QNetwork
+from nextact_models.policy.network import FIRST, QNetwork
 from nextact_models.policy.scorer import Scorer
 from nextact_models.text.arrays import Floats, select_runs
 from nextact_models.text.features import Batch, Featuriser
@@ -34,6 +34,9 @@ SHARES = {
 
 _STEPS, _LABELS_A_STEP = 800, 200
 _NOISE = 0.3
+_TEACHERS = 4
+_CONSENSUS = 0.6
+"""Set on the left-out sets that have rivals. Contrasts share their words, so cannot teach it."""
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,26 @@ class LabelledSet:
     @classmethod
     def of(cls, contexts: Sequence[Labelled]) -> "LabelledSet":
         labels = np.array([label for each in contexts for label in each.labels], np.float32)
-        return cls(Featuriser(BLOCKS)([each.situation for each in contexts]), (labels - 3) / 2)
+        return cls(
+            Featuriser([*BLOCKS, "reply_consensus"])([each.situation for each in contexts]),
+            (labels - 3) / 2,
+        )
 
     @property
     def has_rivals(self) -> bool:
         """Whether labels can be compared within a context. If not, they are within the set."""
         return len(self.targets) >= len(self.batch.offsets)
 
-    def loss(self, network: QNetwork, random: np.random.Generator) -> torch.Tensor:
+    def loss(
+        self, network: QNetwork, teachers: Sequence[QNetwork], random: np.random.Generator
+    ) -> torch.Tensor:
+        """On a random part: against the labels, or against the teachers' mean if there are any."""
         contexts = len(self.batch.offsets) - 1
         drawn = random.integers(contexts, size=_LABELS_A_STEP * contexts // len(self.targets))
         part = jittered(self.batch.take(drawn), _NOISE, random)
         targets = torch.from_numpy(self.targets[select_runs(self.batch.offsets, drawn)[0]])
+        if teachers:
+            targets = torch.stack([teacher(part).values for teacher in teachers]).mean(0)
         return label_loss(network(part), targets, torch.from_numpy(part.owner * self.has_rivals))
 
     def correlation(self, network: QNetwork) -> float:
@@ -78,7 +89,15 @@ def read_sets(folder: Path) -> dict[str, LabelledSet]:
     return {name: LabelledSet.of(made.get(name) or list(labelled(folder, name))) for name in SHARES}
 
 
-def train(sets: Mapping[str, LabelledSet], seed: int = 0) -> QNetwork:
+def train(sets: Mapping[str, LabelledSet]) -> QNetwork:
+    """Networks from different seeds often pick different replies, so one learns their mean."""
+    teachers = [_descend(sets, (), seed) for seed in range(_TEACHERS)]
+    network = _descend(sets, teachers, _TEACHERS).grown(["reply_consensus"])
+    network.blocks["reply_consensus"].data[0, FIRST] = _CONSENSUS
+    return network
+
+
+def _descend(sets: Mapping[str, LabelledSet], teachers: Sequence[QNetwork], seed: int) -> QNetwork:
     network = QNetwork(BLOCKS, torch.Generator().manual_seed(seed))
     layers = [each for each in network.parameters() if each is not network.theta]
     groups = [
@@ -90,13 +109,15 @@ def train(sets: Mapping[str, LabelledSet], seed: int = 0) -> QNetwork:
     random = np.random.default_rng(seed)
     for _ in range(_STEPS):
         optimiser.zero_grad()
-        sum(SHARES[name] * each.loss(network, random) for name, each in sets.items()).backward()
+        sum(
+            SHARES[name] * each.loss(network, teachers, random) for name, each in sets.items()
+        ).backward()
         optimiser.step()
         schedule.step()
         # In these sets capitals tell which bot wrote a reply, which is nothing to generalise.
         for weights in network.blocks.values():
             weights.data[TRAITS.index("capital")] = 0.0
-    return network
+    return network.requires_grad_(False)
 
 
 def build(folder: Path) -> None:

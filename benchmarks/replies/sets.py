@@ -14,13 +14,14 @@ SETS = ("dstc10-persona", "zhao-dailydialog", "chateval-ncm")
 
 
 class Context(NamedTuple):
-    """Messages and the replies that could follow them. Who wrote each reply is left out."""
+    """Messages and the replies that could follow them."""
 
     id: str
     set: str
     messages: list[dict[str, Any]]
     replies: list[str]
     labels: list[float]
+    sources: list[str | None]
 
 
 def read_contexts(folder: Path) -> list[Context]:
@@ -31,7 +32,8 @@ def read_contexts(folder: Path) -> list[Context]:
             *messages, last = dialogue["messages"]
             replies = [each["text"] for each in last["candidates"]]
             labels = [each["label"] for each in last["candidates"]]
-            contexts.append(Context(dialogue["id"], name, messages, replies, labels))
+            sources = [each.get("source") for each in last["candidates"]]
+            contexts.append(Context(dialogue["id"], name, messages, replies, labels, sources))
     return contexts
 
 

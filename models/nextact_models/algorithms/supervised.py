@@ -33,6 +33,7 @@ _MOST_BYTES = 500_000_000
 _VARIANCES = (0.2, 0.002, 0.1, 0.3)
 _GROUPS = {
     "reply_cues": 0,
+    "reply_consensus": 0,
     "state_cues": 0,
     "reply_vectors": 1,
     "reply_words": 2,

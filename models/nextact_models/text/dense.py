@@ -1,8 +1,9 @@
 """Dense blocks of features: sentence vectors and cues. Every value is of order 1."""
 
 import numpy as np
+import torch
 
-from nextact_models.text.arrays import Floats
+from nextact_models.text.arrays import Bags, Floats
 from nextact_models.text.fluency import FLUENCY, fluency
 from nextact_models.text.matcher import match
 from nextact_models.text.overlap import OVERLAPS, overlaps
@@ -16,6 +17,7 @@ STATE_CUES = len(TRAITS) + 2
 _OPENINGS = slice(TRAITS.index("wh"), TRAITS.index("thanks") + 1)
 _CLOSINGS = slice(TRAITS.index("question"), TRAITS.index("period") + 1)
 _NEAR_COPY = 0.6
+_QUORUM = 8
 
 REPLY_CUES = len(TRAITS + TRAITS[_OPENINGS] + TRAITS[_CLOSINGS]) + 8 + OVERLAPS + FLUENCY + 1
 
@@ -56,3 +58,24 @@ def reply_cues(reading: Reading) -> Floats:
         match(reading)[:, None] / 3,
     )
     return np.concatenate(cues, axis=1)
+
+
+def reply_consensus(reading: Reading) -> Floats:
+    """The reply's mean similarity to its rivals. Many generators seldom stray the same way.
+
+    Ineligible rivals and duplicates have no vote, and a few rivals count for little.
+    """
+    voters: list[int] = []
+    offsets = [0]
+    for situation, start in zip(reading.situations, reading.offsets.tolist(), strict=False):
+        numbered = enumerate(situation.candidates, start)
+        voters += {each.text: row for row, each in numbered if each.text and each.eligible}.values()
+        offsets.append(len(voters))
+    bounds = np.array(offsets)
+    shares = (1 / np.maximum(bounds[1:] - bounds[:-1] - 1, _QUORUM)).astype(np.float32)
+    vectors = reading.encoded.vectors[: reading.size]
+    votes = Bags(np.array(voters, np.int64), np.ones(len(voters), np.float32), bounds, reading.size)
+    totals = votes.times(torch.from_numpy(vectors)).numpy()
+    agreement = np.vecdot(vectors, totals[reading.owner] - vectors) * shares[reading.owner]
+    column: Floats = 4 * agreement[:, None]
+    return column

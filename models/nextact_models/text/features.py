@@ -33,6 +33,7 @@ BLOCKS: Mapping[str, Block] = {
     "state_features": Block(hashed.state_features, hashed.NAME_COLUMNS, per_candidate=False),
     "reply_vectors": Block(dense.reply_vectors, 2 * dense.SHOWN, per_candidate=True),
     "reply_cues": Block(dense.reply_cues, dense.REPLY_CUES, per_candidate=True),
+    "reply_consensus": Block(dense.reply_consensus, 1, per_candidate=True),
     "reply_words": Block(hashed.reply_words, hashed.WORD_COLUMNS, per_candidate=True),
     "reply_style": Block(hashed.reply_style, hashed.STYLE_COLUMNS, per_candidate=True),
     "reply_identity": Block(hashed.reply_identity, hashed.NAME_COLUMNS, per_candidate=True),
