@@ -2,11 +2,13 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse
+from pydantic import BaseModel
 
+from nextact_models.dialogue.training import AbstractionKind, Algorithm
 from nextact_service.api.state import Db, TheDesk
 from nextact_service.dashboard.labelling import Tasks, most_uncertain
 from nextact_service.dashboard.overview import Overview, Window, read_overview
@@ -42,6 +44,11 @@ _HEADERS = {
 }
 
 
+class TrainingOptions(BaseModel):
+    algorithms: list[Algorithm]
+    abstractions: list[AbstractionKind]
+
+
 @router.get("/", include_in_schema=False)
 async def shell() -> FileResponse:
     return await static_file("index.html")
@@ -61,7 +68,9 @@ def overview(database: Db, window: Window = "all") -> Overview:
 
 
 @router.get("/v1/dashboard/labelling")
-def labelling(database: Db, desk: TheDesk, limit: Annotated[int, Query(ge=1, le=200)] = 20) -> Tasks:
+def labelling(
+    database: Db, desk: TheDesk, limit: Annotated[int, Query(ge=1, le=200)] = 20
+) -> Tasks:
     """Recent turns without a label, those where the default policy is least sure first."""
     policy = desk.catalog.load(DEFAULT).policy
     assert policy is not None
@@ -80,3 +89,10 @@ def report(
     if not found:
         raise NotFound(f"version: the policy {policy!r} has no version {version}")
     return with_examples(database, found[0].report)
+
+
+@router.get("/v1/dashboard/training-options")
+async def training_options() -> TrainingOptions:
+    """What a training can be asked for with no further setting. The defaults come first."""
+    abstractions = [kind for kind in get_args(AbstractionKind) if kind != "features"]
+    return TrainingOptions(algorithms=list(get_args(Algorithm)), abstractions=abstractions)

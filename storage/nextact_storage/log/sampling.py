@@ -35,7 +35,7 @@ def sample_ledgers(connection: Connection, events: int, since: float | None = No
     stretches = range(start - start % one_in, end + 1, one_in)
     drawn = [first + offsets.randrange(one_in) for first in stretches]
     statement = f"SELECT id FROM dialogues WHERE position IN {{}} AND turns <= {events:d}"
-    ids = [row.id for row in rows.where_in(connection, statement, drawn)]
+    ids = [id_ for (id_,) in rows.where_in(connection, statement, drawn)]
     return Sample(list(read_ledgers(connection, ids).values()), one_in)
 
 
