@@ -1,14 +1,13 @@
 """The one kind of trained policy. Every algorithm returns a Scorer, and the service serves it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import msgspec
 import safetensors.torch
 import torch
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from nextact_models.dialogue.objective import Yardstick
@@ -17,6 +16,7 @@ from nextact_models.policy.basis import Basis, basis_of
 from nextact_models.policy.head import Head
 from nextact_models.policy.network import QNetwork
 from nextact_models.policy.packing import unpack
+from nextact_models.simulator.lookahead import Foresight, Lookahead
 from nextact_models.text.arrays import Floats
 from nextact_models.text.encoder import static_encoder
 from nextact_models.text.features import Batch, Featuriser
@@ -27,25 +27,6 @@ class CorruptWeights(Exception):
     """Stored weights cannot be read, are not finite, or need features that are not here."""
 
 
-class Abstraction(Protocol):
-    """What a Scorer needs of the abstraction that it was trained with."""
-
-    @property
-    def blocks(self) -> Sequence[str]:
-        """The blocks of features that `describe` reads."""
-        ...
-
-    def describe(self, reading: Reading, batch: Batch) -> Sequence[str]:
-        """The name of each situation's abstract state."""
-        ...
-
-    def to_files(self) -> tuple[Mapping[str, NDArray[Any]], dict[str, Any]]: ...
-
-
-def _load_abstraction(arrays: Mapping[str, NDArray[Any]], manifest: dict[str, Any]) -> Abstraction:
-    raise KeyError(manifest["kind"])
-
-
 class Scored(NamedTuple):
     """One forward pass. The arrays have a row for each candidate."""
 
@@ -53,7 +34,11 @@ class Scored(NamedTuple):
     batch: Batch
     phi: Floats
     q: Floats
-    """θ · φ, in the network's units and before cost."""
+    """In the yardstick's units, and before cost."""
+    liking: Floats
+    """The label network's θ · φ. It is Q, unless the version looks ahead."""
+    states: Sequence[str] | None
+    """The abstract state of each situation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +48,12 @@ class Scorer:
     network: QNetwork
     yardstick: Yardstick = field(default_factory=Yardstick)
     """The units of Q."""
-    abstraction: Abstraction | None = None
+    lookahead: Lookahead | None = None
     online: Head | None = None
 
     @cached_property
     def featuriser(self) -> Featuriser:
-        extra = self.abstraction.blocks if self.abstraction else ()
-        return Featuriser(dict.fromkeys([*self.network.blocks, *extra, "reply_cues"]))
+        return Featuriser(dict.fromkeys([*self.network.blocks, "reply_cues"]))
 
     @cached_property
     def head(self) -> Head:
@@ -83,13 +67,21 @@ class Scorer:
         batch = self.featuriser.of_reading(reading)
         with torch.inference_mode():
             output = self.network.forward(batch)
-        return Scored(reading, batch, output.phi.numpy(), output.values.numpy())
+        liking = output.values.numpy()
+        q, states = self.lookahead.look(reading, liking) if self.lookahead else (liking, None)
+        return Scored(reading, batch, output.phi.numpy(), q, liking, states)
+
+    def foresee(self, situations: Sequence[Situation]) -> Foresight | None:
+        """A row for each candidate, in reward units. None if the version has no simulator."""
+        scored, scale = self.score(situations), self.yardstick.scale
+        seen = self.lookahead.foresee(scored.reading, scored.liking) if self.lookahead else None
+        if seen is None:
+            return None
+        return seen._replace(immediate=scale * seen.immediate, future=scale * seen.future)
 
     def basis(self, scored: Scored) -> Basis:
         """The features of the linear head."""
-        reading, batch = scored.reading, scored.batch
-        states = self.abstraction.describe(reading, batch) if self.abstraction else None
-        return basis_of(reading, batch, scored.phi, scored.q, states)
+        return basis_of(scored.reading, scored.batch, scored.phi, scored.q, scored.states)
 
     def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
         scored = self.score(situations)
@@ -108,13 +100,13 @@ class Scorer:
     def to_files(self) -> tuple[bytes, dict[str, Any]]:
         """The weights as safetensors, and JSON that pins how to read them."""
         tensors = self.network.to_tensors()
-        arrays, abstraction = self.abstraction.to_files() if self.abstraction else ({}, None)
-        tensors |= {f"abstraction.{name}": torch.tensor(each) for name, each in arrays.items()}
+        arrays, lookahead = self.lookahead.to_files() if self.lookahead else ({}, None)
+        tensors |= {f"lookahead.{name}": torch.tensor(each) for name, each in arrays.items()}
         return safetensors.torch.save(tensors), {
             "encoder": self.featuriser.encoder.name,
             "features": list(self.network.blocks),
             "yardstick": msgspec.to_builtins(self.yardstick),
-            "abstraction": abstraction,
+            "lookahead": lookahead,
         }
 
     @classmethod
@@ -130,12 +122,12 @@ class Scorer:
                 raise CorruptWeights(f"the weights need the encoder {manifest['encoder']!r}")
             network = QNetwork.from_tensors(manifest["features"], tensors)
             arrays = {
-                name.removeprefix("abstraction."): each.numpy()
+                name.removeprefix("lookahead."): each.numpy()
                 for name, each in tensors.items()
-                if name.startswith("abstraction.")
+                if name.startswith("lookahead.")
             }
-            pinned = manifest["abstraction"]
-            abstraction = _load_abstraction(arrays, pinned) if pinned else None
+            pinned = manifest.get("lookahead")
+            lookahead = Lookahead.from_files(arrays, pinned) if pinned else None
         except (SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise CorruptWeights(f"the weights cannot be read: {error!r}") from error
-        return cls(network.requires_grad_(False), yardstick, abstraction)
+        return cls(network.requires_grad_(False), yardstick, lookahead)

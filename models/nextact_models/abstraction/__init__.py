@@ -1,0 +1,1 @@
+"""Ways to group dialogue states into the few abstract states of a simulator."""

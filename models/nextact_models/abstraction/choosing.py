@@ -1,0 +1,83 @@
+"""`auto`: which abstraction makes the simulator likeliest to produce what really came next?
+
+The simulator draws z′ from P(z′ | s, a) and then any state in its pool, so it gives the true next
+state a chance of P(z′ | s, a) / |pool of z′|. Against drawing from the whole log, that is a gain of
+
+    log P(z′ | s, a) − log P(z′)
+
+which compares abstractions of any kind and size. It is measured on held-out episodes, with a quick
+kernel regression standing in for the transition model.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nextact_models.abstraction.clusters import Clusters
+from nextact_models.abstraction.kmeans import by_kmeans
+from nextact_models.abstraction.learned import Contexts, learn_clusters
+from nextact_models.simulator.experience import Experience
+from nextact_models.text.arrays import Flags, Floats, Ints
+
+FEWEST_TRANSITIONS = 30
+"""With fewer, nothing can be learned or compared."""
+
+_SIZES = (4, 8, 16, 32)
+_TOLERANCES = (2.0, 5.0, 15.0)
+_RANDOM_FEATURES = 192
+_RIDGE = 20.0
+_SMOOTHING = 0.1
+
+
+class Trial(NamedTuple):
+    gain: float
+    """In nats a transition."""
+    error: float
+
+
+def clusterings(
+    experience: Experience,
+    kinds: Sequence[str],
+    columns: Ints,
+    contexts: Contexts | None,
+    rng: np.random.Generator,
+) -> Iterator[Clusters]:
+    """Several sizes of each kind. k-means reads `columns`; the learned kind needs `contexts`."""
+    if "kmeans" in kinds:
+        for size in _SIZES:
+            yield by_kmeans(experience.states, columns, size, rng)
+    if "learned" in kinds and contexts:
+        yield from learn_clusters(experience, contexts, _TOLERANCES, rng)
+
+
+class Judge:
+    """Scores the abstract states that followed some transitions, of which `held` are held out."""
+
+    def __init__(self, contexts: Contexts, held: Flags, rng: np.random.Generator) -> None:
+        causes = contexts.causes
+        mixing = rng.standard_normal((2, causes.shape[1], _RANDOM_FEATURES), np.float32)
+        bent = np.tanh(causes @ mixing / max(causes.shape[1], 1) ** 0.5)
+        features = np.hstack((causes, bent[0] * bent[1]))
+        features -= features[~held].mean(axis=0)
+        seen = features[~held]
+        penalty = _RIDGE * np.eye(seen.shape[1], dtype=np.float32)
+        self._solved: Floats = np.linalg.solve(seen.T @ seen + penalty, seen.T)
+        self._unseen, self._held, self._targets = features[held], held, contexts.targets
+
+    def trial(self, states: Ints) -> Trial:
+        following = states[self._targets]
+        seen, unseen = following[~self._held], following[self._held]
+        happened = np.eye(states.max() + 1, dtype=np.float32)[seen]
+        usual = (happened.sum(axis=0) + 0.5) / (len(seen) + 0.5 * happened.shape[1])
+        chances = (usual + self._unseen @ (self._solved @ happened)).clip(0) + _SMOOTHING * usual
+        chances /= chances.sum(axis=1, keepdims=True)
+        gains = np.log(chances[np.arange(len(unseen)), unseen] / usual[unseen])
+        return Trial(float(gains.mean()), float(gains.std() / len(gains) ** 0.5))
+
+
+def best_of(trials: Sequence[Trial], sizes: Sequence[int]) -> int:
+    """The smallest abstraction whose gain is within half a standard error of the best."""
+    best = max(trials)
+    good = [index for index, each in enumerate(trials) if each.gain >= best.gain - best.error / 2]
+    return min(good, key=lambda index: sizes[index])

@@ -1,0 +1,136 @@
+"""The learned abstraction: states are alike if they are reached alike and worth the same.
+
+"That didn't help" and "no, nothing has changed" share no word, but the same replies in the same
+states bring both, and both change the outlook alike. So each transition gets a *context*: the state
+before, the action, and the change in value. Then
+
+1. what is new in the next state is projected onto what it says about that context, by
+   reduced-rank regression, which silences greetings, names and numbers;
+2. k-means cuts the projection finely;
+3. Ward's rule merges the clusters for as long as their contexts differ by no more than chance.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import lsmr
+from sklearn.utils.extmath import randomized_svd
+
+from nextact_models.abstraction.clusters import Clusters, nearest
+from nextact_models.abstraction.kmeans import centroids_of
+from nextact_models.simulator.experience import Experience, Inputs
+from nextact_models.text.arrays import Flags, Floats, Ints
+
+_MOST_TRANSITIONS = 8000
+_COMPONENTS = 48
+_MOST_COLUMNS = 500
+_RANK = 16
+_FINE = 64
+_MOST_STATES = 32
+
+
+@dataclass(frozen=True)
+class Contexts:
+    """A sample of transitions, and what surrounded each."""
+
+    sources: Ints
+    targets: Ints
+    causes: Floats
+    """The state and the action, whitened."""
+    gains: Floats
+    """The change in a rough, linear estimate of value."""
+
+    @classmethod
+    def of(cls, experience: Experience, discount: float, rng: np.random.Generator) -> "Contexts":
+        sources = np.sort(rng.permutation(experience.continued)[:_MOST_TRANSITIONS])
+        targets = experience.successors[sources]
+        before, after = experience.states[sources], experience.states[targets]
+        actions = experience.actions[experience.taken[sources]]
+        causes = _whiten(np.hstack([_components(each, rng) for each in (before, actions)]))
+        returns = experience.returns(discount)[targets]
+        known = np.flatnonzero(np.isfinite(returns))
+        weights = np.zeros((before.width, 1), np.float32)
+        if len(known):
+            centred = returns[known] - returns[known].mean()
+            weights[:, 0] = lsmr(
+                after[known].to_scipy().astype(float), centred.astype(float), damp=8.0, maxiter=30
+            )[0]
+        return cls(sources, targets, causes, (after.times(weights) - before.times(weights))[:, 0])
+
+    def among(self, kept: Flags) -> "Contexts":
+        return Contexts(self.sources[kept], self.targets[kept], self.causes[kept], self.gains[kept])
+
+
+def learn_clusters(
+    experience: Experience,
+    contexts: Contexts,
+    tolerances: tuple[float, ...],
+    rng: np.random.Generator,
+) -> list[Clusters]:
+    """An abstraction for each tolerance: how many times chance two merged contexts may differ."""
+    columns, news = _news(experience, contexts)
+    context = np.hstack((contexts.causes, _whiten(contexts.gains[:, None])))
+    news -= news.mean(axis=0)
+    weights = np.linalg.solve(news.T @ news + 3 * np.eye(len(columns)), news.T @ context)
+    fitted = news @ weights
+    directions = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1][:, :_RANK]
+    projection = np.zeros((experience.states.width, _RANK), np.float32)
+    projection[columns, : directions.shape[1]] = weights @ directions
+
+    points = experience.states[contexts.targets].times(projection)
+    centroids = centroids_of(points, _FINE, rng)
+    members = np.eye(len(centroids))[nearest(points, centroids)]
+    counts = members.sum(axis=0)
+    means = members.T @ context / counts.clip(1)[:, None]
+    return [
+        Clusters.numbered("learned", projection, centroids, _merge(means, counts, tolerance))
+        for tolerance in tolerances
+    ]
+
+
+def _news(experience: Experience, contexts: Contexts) -> tuple[Ints, Floats]:
+    """The observed columns that change between turns. What persists is no news."""
+    observed = np.flatnonzero(experience.observed)
+    before, after = (
+        experience.states[rows].to_scipy()[:, observed]
+        for rows in (contexts.sources, contexts.targets)
+    )
+    variances = after.power(2).mean(axis=0) - after.mean(axis=0) ** 2
+    changes = (after - before).power(2).mean(axis=0)
+    changing = np.flatnonzero(changes > 0.2 * variances + 1e-9)
+    kept = changing[np.argsort(-variances[changing], kind="stable")[:_MOST_COLUMNS]]
+    return observed[kept], after[:, kept].toarray()
+
+
+def _merge(means: Floats, counts: Floats, tolerance: float) -> Ints:
+    """Ward's cost of merging two samples of one whitened context is χ², 1 for each dimension."""
+    groups = np.arange(len(counts))
+    means, counts = means.copy(), counts.clip(1)
+    while len(alive := np.unique(groups)) > 1:
+        sizes, centres = counts[alive], means[alive]
+        squares = np.vecdot(centres, centres)
+        distances = squares[:, None] + squares - 2 * centres @ centres.T
+        costs = distances / (1 / sizes[:, None] + 1 / sizes)
+        np.fill_diagonal(costs, np.inf)
+        if costs.min() > tolerance * means.shape[1] and len(alive) <= _MOST_STATES:
+            break
+        kept, gone = alive[list(divmod(int(costs.argmin()), len(alive)))]
+        means[kept] = np.average(means[[kept, gone]], axis=0, weights=counts[[kept, gone]])
+        counts[kept] += counts[gone]
+        groups[groups == gone] = kept
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _components(inputs: Inputs, rng: np.random.Generator) -> Floats:
+    count = min(_COMPONENTS, 1 + len(inputs) // 16, inputs.width)
+    seed = int(rng.integers(2**32))
+    left, sizes, _ = randomized_svd(inputs.to_scipy(), count, n_iter=2, random_state=seed)
+    scores: Floats = left * sizes
+    return scores
+
+
+def _whiten(points: Floats) -> Floats:
+    """Uncorrelated columns of variance 1. Those that hardly vary are dropped."""
+    left, sizes, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    whitened: Floats = left[:, sizes > 1e-3 * len(points) ** 0.5] * len(points) ** 0.5
+    return whitened

@@ -1,0 +1,84 @@
+"""Gives a log the abstraction that a training asked for."""
+
+from collections.abc import Generator
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from nextact_models.abstraction.acts import Acts
+from nextact_models.abstraction.choosing import FEWEST_TRANSITIONS, Judge, best_of, clusterings
+from nextact_models.abstraction.clusters import Clusters
+from nextact_models.abstraction.features import ByFeatures
+from nextact_models.abstraction.kinds import Abstraction
+from nextact_models.abstraction.kmeans import by_kmeans
+from nextact_models.abstraction.learned import Contexts
+from nextact_models.algorithms.transitions import Log
+from nextact_models.dialogue.training import TrainingConfig
+from nextact_models.simulator.network import MEMBERS
+from nextact_models.text.arrays import Ints
+
+_UNJUDGED_SIZE = 4
+_MOST_OPTIONS = 10
+
+
+class Grouping(NamedTuple):
+    abstraction: Abstraction
+    states: Ints
+    """The abstract state of each turn."""
+    trials: list[dict[str, Any]]
+    """Each abstraction that was tried, with its held-out gain."""
+
+
+def group(
+    log: Log, config: TrainingConfig, folds: Ints, discount: float, rng: np.random.Generator
+) -> Generator[float, None, Grouping]:
+    """Yields the fraction done."""
+    experience, kind = log.experience, config.abstraction
+    options: list[tuple[Abstraction, Ints]] = []
+    if config.state_features:
+        situations = [turn.situation for turn in log.turns]
+        given = ByFeatures.of(config.state_features, situations, experience.episodes)
+        return Grouping(given, given.assign(situations), [])
+    # Where only labels count, nothing is planned, so nothing is gained by a search.
+    if kind == "acts" or (kind == "auto" and not discount):
+        return Grouping(Acts(), log.acts, [])
+    columns = log.reader.meaning(experience.states)
+    if len(experience.continued) < FEWEST_TRANSITIONS:
+        if kind != "kmeans":
+            return Grouping(Acts(), log.acts, [])
+        few = by_kmeans(experience.states, columns, _UNJUDGED_SIZE, rng)
+        states = few.assign(experience.states)
+        return Grouping(_named(few, states, log.acts), states, [])
+
+    contexts = Contexts.of(experience, discount, rng)
+    held = folds[contexts.sources] < MEMBERS - 1
+    if not 0 < held.sum() < len(held) / 2:
+        held = np.arange(len(held)) >= 0.75 * len(held)
+    if kind == "auto":
+        options.append((Acts(), log.acts))
+    kinds = {"auto": ("kmeans", "learned"), "factored": ("learned",)}.get(kind, (kind,))
+    for each in clusterings(experience, kinds, columns, contexts.among(~held), rng):
+        options.append((each, each.assign(experience.states)))
+        yield len(options) / _MOST_OPTIONS
+    judge = Judge(contexts, held, rng)
+    trials = [judge.trial(states) for _, states in options]
+    sizes = [len(np.unique(states)) for _, states in options]
+    chosen = best_of(trials, sizes)
+    abstraction, states = options[chosen]
+    if isinstance(abstraction, Clusters):
+        abstraction = _named(abstraction, states, log.acts)
+    tried = [
+        {"kind": each.kind, "states": size, **trial._asdict(), "chosen": index == chosen}
+        for index, ((each, _), size, trial) in enumerate(zip(options, sizes, trials, strict=True))
+    ]
+    return Grouping(abstraction, states, tried)
+
+
+def _named(clusters: Clusters, states: Ints, acts: Ints) -> Clusters:
+    """Each cluster is called by its number and its commonest act: a name must not quote a user."""
+    names = Acts().names
+    counts = np.zeros((len(clusters.names), len(names)))
+    np.add.at(counts, (states, acts), 1)
+    usual = [names[act].rpartition("/")[0] for act in counts.argmax(axis=1)]
+    return structs.replace(clusters, names=[f"{n + 1}:{act}" for n, act in enumerate(usual)])

@@ -1,0 +1,144 @@
+"""Fitting the outcome network to logged transitions, by maximum a posteriori.
+
+The loss is the log-likelihood of the ending, the rewards and the next abstract state, plus the
+squared error of the next state's worth. A group lasso drops the state's terms that explain nothing:
+without it the network tells dialogues apart by their chit-chat and learns their noise by heart.
+
+Each member is kept from a different fold of episodes, so held-out figures cost no second fit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from nextact_models.simulator.experience import Experience
+from nextact_models.simulator.network import (
+    ENDING,
+    MEMBERS,
+    SIGNALS,
+    Forecast,
+    OutcomeNetwork,
+)
+from nextact_models.text.arrays import Floats, Ints
+
+FOLDS = 8
+
+_BATCH = 256
+_RATE = 0.03
+_LASSO, _RIDGE = 1.0, 0.3
+_REWARD_WEIGHT, _WORTH_WEIGHT = 2.0, 3.0
+_AGEING = 1.0
+_FEWEST_FOR_FOLDS = 40
+_STEPS_PER_YIELD = 50
+
+
+def folds_of(episodes: Ints, rng: np.random.Generator) -> Ints:
+    """Each state's fold. A handful of episodes are too few to hold any out."""
+    distinct, numbers = np.unique(episodes, return_inverse=True)
+    if len(distinct) < _FEWEST_FOR_FOLDS:
+        return np.full(len(episodes), FOLDS - 1)
+    return rng.permutation(len(distinct))[numbers] % FOLDS
+
+
+class Descent:
+    """`events` is the abstract state that each state's action led to, or −1."""
+
+    def __init__(
+        self,
+        experience: Experience,
+        events: Ints,
+        factors: Floats,
+        folds: Ints,
+        rng: np.random.Generator,
+    ) -> None:
+        self.experience, self.events, self.folds, self._rng = experience, events, folds, rng
+        self.acted = np.flatnonzero(experience.taken >= 0)
+        self.seen = torch.from_numpy(folds != np.arange(MEMBERS)[:, None]).float()
+        """Whether each member trains on each state."""
+        self.ages = torch.linspace(_AGEING, 0, len(experience))
+        widths = experience.states.width, experience.actions.width
+        self.network = OutcomeNetwork.new(*widths, factors, int(rng.integers(2**32)))
+        self._signals = torch.zeros(len(experience), SIGNALS)
+        self._signal_weights = torch.zeros(len(experience), SIGNALS)
+        counts = np.bincount(events[events >= 0], minlength=factors.shape[1])
+        self.network.event_bias += torch.from_numpy(np.log(counts + 0.01))
+
+    def model_rewards(self) -> None:
+        """Makes the network learn endings and rewards, starting from their averages."""
+        experience, network = self.experience, self.network
+        followed = experience.ended | (experience.successors >= 0)
+        columns = (
+            np.where(followed, experience.ended, np.nan),
+            np.where(experience.ended, np.nan, experience.rewards),
+            np.where(experience.ended, experience.rewards, np.nan),
+            experience.ratings,
+        )
+        for signal, column in enumerate(columns):
+            values = torch.from_numpy(column.astype(np.float32))
+            known = values.isfinite() & torch.from_numpy(experience.taken >= 0)
+            if known.any():
+                least, most = (0.0, 1.0) if signal == ENDING else values[known].aminmax()
+                network.least[signal], network.span[signal] = least, most - least
+            if network.span[signal] > 1e-6:
+                shares = (values[known] - network.least[signal]) / network.span[signal]
+                self._signals[known, signal] = shares
+                self._signal_weights[known, signal] = 1 if signal == ENDING else _REWARD_WEIGHT
+                network.head_bias[..., signal] = shares.mean().logit(1e-6)
+
+    def forecast_taken(self, states: Ints) -> Forecast:
+        experience = self.experience
+        actions = experience.actions[experience.taken[states]]
+        return self.network.forecast(experience.states[states], actions, ages=self.ages[states])
+
+    def run(self, steps: int, worths: Floats) -> Iterator[float]:
+        """`worths` is what each action led to being worth, or NaN. Yields the fraction done."""
+        network, count = self.network, len(self.acted)
+        shrunk = [network.actions, network.mixing, network.head, network.ageing]
+        biases = [network.states_bias, network.mixing_bias, network.head_bias, network.event_bias]
+        free = [network.states, network.worth_bias, *biases]
+        groups = [{"params": shrunk, "weight_decay": _RIDGE / count}, {"params": free}]
+        for tensor in (*shrunk, *free):
+            tensor.requires_grad_()
+        optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+        targets = torch.from_numpy(worths)
+        for step in range(steps):
+            for group in optimiser.param_groups:
+                group["lr"] = _RATE * min((step + 1) / 20, 1, 2 * (1 - step / steps))
+            batch = self.acted[self._rng.integers(count, size=_BATCH)]
+            optimiser.zero_grad()
+            torch.autograd.backward(self._loss(batch, targets[batch]))
+            _add_lasso(network.states, _LASSO / count)
+            optimiser.step()
+            if step % _STEPS_PER_YIELD == 0:
+                yield step / steps
+        for tensor in (*shrunk, *free):
+            tensor.requires_grad_(False)
+
+    def _loss(self, batch: Ints, worths: Tensor) -> Tensor:
+        forecast = self.forecast_taken(batch)
+        signals = binary_cross_entropy_with_logits(
+            forecast.signals,
+            self._signals[batch].expand(MEMBERS, -1, -1),
+            self._signal_weights[batch],
+            reduction="none",
+        )
+        events = torch.from_numpy(self.events[batch])
+        chosen = events.clamp(min=0)[:, None].expand(MEMBERS, -1, 1)
+        surprise = -forecast.events.log_softmax(2).gather(2, chosen)[..., 0]
+        error = (
+            forecast.worths.gather(2, chosen)[..., 0] - worths.nan_to_num()
+        ) / self.network.unit
+        moved = (surprise + error.square() * (_WORTH_WEIGHT * worths.isfinite())) * (events >= 0)
+        return ((signals.sum(2) + moved) * self.seen[:, batch]).sum() / len(batch)
+
+
+@torch.no_grad()
+def _add_lasso(weights: Tensor, strength: float) -> None:
+    """The gradient of Σ ‖row‖, for each member apart."""
+    if weights.grad is not None:
+        rows = weights.view(len(weights), MEMBERS, -1)
+        norms = torch.linalg.vector_norm(rows, dim=2, keepdim=True) + 1e-3
+        weights.grad.view_as(rows).addcdiv_(rows, norms, value=strength)

@@ -1,0 +1,42 @@
+"""The outcome network as a plain Q network, which has one abstract state that is worth Q."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from nextact_models.simulator.descent import Descent
+from nextact_models.simulator.experience import Experience
+from nextact_models.simulator.fitting import steps_for, unit_of
+from nextact_models.simulator.network import ENDING, OutcomeNetwork
+from nextact_models.simulator.worth import state_values
+from nextact_models.text.arrays import Ints
+
+_ROUNDS = 8
+
+
+def plain_descent(
+    experience: Experience, folds: Ints, discount: float, rng: np.random.Generator
+) -> Descent:
+    events = np.zeros(len(experience), np.int64)
+    descent = Descent(experience, events, np.ones((1, 1), np.float32), folds, rng)
+    descent.network.head_bias[..., ENDING] = -30.0
+    descent.network.unit.fill_(unit_of(experience.returns(discount)))
+    return descent
+
+
+def fit_q(
+    experience: Experience, folds: Ints, discount: float, rng: np.random.Generator
+) -> Generator[float, None, OutcomeNetwork]:
+    """The first targets are the logged returns. Yields the fraction done."""
+    descent = plain_descent(experience, folds, discount, rng)
+    successors, targets = experience.successors, experience.returns(discount)
+    for done in range(_ROUNDS):
+        if done:
+            future = np.where(
+                successors >= 0, state_values(experience, descent.network)[successors], np.nan
+            )
+            targets = experience.earned + discount * np.where(experience.ended, 0, future)
+        before_cost = (targets + experience.costs[experience.taken]).astype(np.float32)
+        work = descent.run(steps_for(experience) // _ROUNDS, before_cost)
+        yield from ((done + fraction) / _ROUNDS for fraction in work)
+    return descent.network

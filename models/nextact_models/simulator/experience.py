@@ -1,0 +1,135 @@
+"""Logged transitions as plain arrays. The simulator knows nothing of text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from nextact_models.text.arrays import Bags, Flags, Floats, Ints, offsets_of
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Rows of features, each with a sparse part and a dense one."""
+
+    sparse: Bags
+    dense: Floats
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def __getitem__(self, rows: Ints) -> "Inputs":
+        return Inputs(self.sparse[rows], self.dense[rows])
+
+    @property
+    def width(self) -> int:
+        """The sparse columns come first."""
+        return self.sparse.width + int(self.dense.shape[1])
+
+    @cached_property
+    def _matrix(self) -> csr_array:
+        bags = self.sparse
+        return csr_array((bags.weights, bags.columns, bags.offsets), (len(self), bags.width))
+
+    def times(self, weights: Floats) -> Floats:
+        split = self.sparse.width
+        product: Floats = self._matrix @ weights[:split] + self.dense @ weights[split:]
+        return product
+
+    def transposed_times(self, weights: Floats) -> Floats:
+        return np.concatenate((self._matrix.T @ weights, self.dense.T @ weights))
+
+    def to_scipy(self) -> csr_array:
+        return hstack((self._matrix, csr_array(self.dense)), format="csr")
+
+    @classmethod
+    def of_dense(cls, dense: Floats) -> "Inputs":
+        nothing = np.empty(0, np.int64), np.empty(0, np.float32)
+        return cls(Bags(*nothing, np.zeros(len(dense) + 1, np.int64), 0), dense)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Inputs"]) -> "Inputs":
+        sparse = Bags.concatenate([part.sparse for part in parts])
+        return cls(sparse, np.concatenate([part.dense for part in parts]))
+
+
+@dataclass(frozen=True)
+class Experience:
+    """States, oldest first, with the actions that each offered and what the one taken led to."""
+
+    states: Inputs
+    observed: Flags
+    """Which columns of a state hold what is new in it, as opposed to remembered."""
+    actions: Inputs
+    """A row for each action on offer. One state's rows lie together."""
+    offsets: Ints
+    """Where each state's actions start, and where the last one's end."""
+    costs: Floats
+    """What each action is known to cost before it is taken."""
+    taken: Ints
+    """For each state, the row of the action taken, or −1."""
+    rewards: Floats
+    """What the action taken earned, its known cost apart. NaN if that is unknown."""
+    ratings: Floats
+    """What ending earned on top of that. NaN if that is unknown, or if it did not end."""
+    successors: Ints
+    """The state that followed, or −1."""
+    ended: Flags
+    """A state that neither ended nor has a successor was cut off."""
+    episodes: Ints
+
+    def __len__(self) -> int:
+        return len(self.taken)
+
+    @cached_property
+    def continued(self) -> Ints:
+        """The states whose action is known to have led to another state."""
+        return np.flatnonzero(self.successors >= 0)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The first state of each episode."""
+        return np.unique(self.episodes, return_index=True)[1]
+
+    @cached_property
+    def earned(self) -> Floats:
+        """Reward less cost, with the rating if it ended. NaN where any of that is unknown."""
+        ratings = self.ratings if np.isfinite(self.ratings).any() else np.float32(0)
+        earned: Floats = self.rewards - self.costs[self.taken] + np.where(self.ended, ratings, 0)
+        return earned
+
+    def returns(self, discount: float) -> Floats:
+        """The discounted return from each state. NaN where its episode's outcome is unknown."""
+        earned = self.earned.tolist()
+        returns = np.where(self.ended, self.earned, np.nan).tolist()
+        for state, successor in reversed(list(enumerate(self.successors.tolist()))):
+            if successor >= 0:
+                returns[state] = earned[state] + discount * returns[successor]
+        return np.array(returns, np.float32)
+
+    def lending(
+        self, needy: Flags, pools: Ints, count: int, rng: np.random.Generator
+    ) -> "Experience":
+        """Each needy state borrows `count` actions that were taken in other states of its pool."""
+        lenders = np.flatnonzero(self.taken >= 0)
+        lenders = lenders[np.argsort(pools[lenders], kind="stable")]
+        sizes = np.bincount(pools[lenders], minlength=pools.max() + 1)
+        borrowers = np.flatnonzero(needy & (sizes[pools] > 0)).repeat(count)
+        if not len(borrowers):
+            return self
+        drawn = offsets_of(sizes)[pools[borrowers]] + rng.integers(sizes[pools[borrowers]])
+        owners = np.concatenate((owners_of(self.offsets), borrowers))
+        rows = np.concatenate((np.arange(len(self.costs)), self.taken[lenders[drawn]]))
+        rows = rows[owners.argsort(kind="stable")]
+        offsets = offsets_of(np.bincount(owners))
+        taken = np.where(self.taken >= 0, self.taken + (offsets - self.offsets)[:-1], -1)
+        return replace(
+            self, actions=self.actions[rows], offsets=offsets, costs=self.costs[rows], taken=taken
+        )
+
+
+def owners_of(offsets: Ints) -> Ints:
+    """The state of each action."""
+    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))

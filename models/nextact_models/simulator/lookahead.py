@@ -1,0 +1,81 @@
+"""The part of a policy version that looks ahead: its abstraction and its outcome network."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from nextact_models.abstraction.kinds import Abstraction
+from nextact_models.simulator.network import OutcomeNetwork
+from nextact_models.simulator.reader import Reader
+from nextact_models.text.arrays import Floats
+from nextact_models.text.reading import Reading
+
+TIE_BREAK = 0.01
+"""What the best label adds to Q, once outcomes are the objective."""
+
+
+class Foresight(NamedTuple):
+    """What each candidate is expected to bring, before its cost. The two values add up to Q."""
+
+    immediate: Floats
+    future: Floats
+    ending: Floats
+    """The chance that the dialogue ends with it."""
+    following: Floats
+    """Its chance of each abstract state. With `ending`, a row adds up to 1."""
+    names: Sequence[str]
+
+
+class Lookahead(Struct, frozen=True):
+    """Without a network it only names the state, and Q stays that of the label network."""
+
+    abstraction: Abstraction
+    reader: Reader | None = None
+    network: OutcomeNetwork | None = None
+    simulated: bool = True
+    """False if the network gives Q directly, with no model of what follows."""
+
+    def look(self, reading: Reading, liking: Floats) -> tuple[Floats, list[str]]:
+        """Each candidate's Q and each situation's abstract state. `liking` is the label's Q."""
+        states, q = None, liking
+        if self.reader:
+            states, actions = self.reader.read(reading, liking)
+            if self.network:
+                with torch.inference_mode():
+                    forecast = self.network.forecast(states, actions, reading.owner)
+                    q = self.network.q(forecast).mean(axis=0) + TIE_BREAK * np.tanh(liking)
+        names = self.abstraction.names
+        return q, [names[each] for each in self.abstraction.classify(reading, states).tolist()]
+
+    def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
+        if not (self.reader and self.network and self.simulated):
+            return None
+        forecast = self.network.forecast(*self.reader.read(reading, liking), reading.owner)
+        rewards, chances = (each.mean(0).numpy() for each in self.network.expect(forecast))
+        future = self.network.q(forecast).mean(axis=0) - rewards
+        immediate = rewards + TIE_BREAK * np.tanh(liking)
+        ending = (1 - chances.sum(axis=1)).clip(0)
+        return Foresight(immediate, future, ending, chances, self.abstraction.names)
+
+    def to_files(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        """The arrays, and JSON that refers to them by name."""
+        arrays: dict[str, NDArray[Any]] = {}
+
+        def put_aside(array: NDArray[Any] | torch.Tensor) -> str:
+            name = str(len(arrays))
+            arrays[name] = np.asarray(array, order="C")
+            return name
+
+        return arrays, msgspec.to_builtins(self, enc_hook=put_aside)
+
+    @classmethod
+    def from_files(cls, arrays: Mapping[str, NDArray[Any]], pinned: object) -> "Lookahead":
+        def fetch(kind: type, name: str) -> NDArray[Any] | torch.Tensor:
+            return torch.tensor(arrays[name]) if kind is torch.Tensor else arrays[name]
+
+        return msgspec.convert(pinned, cls, dec_hook=fetch)
