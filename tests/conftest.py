@@ -61,7 +61,7 @@ def database(storage):
 @pytest.fixture(scope="session")
 def api(empty_storage):
     """A client of a server with no worker, on each database. It is shared, so use fresh ids."""
-    with running(["--no-worker"], **empty_storage()) as server:
+    with running(["--no-worker"], deadline_ms=60_000, **empty_storage()) as server:
         yield server.client
 
 

@@ -11,9 +11,10 @@ import msgspec
 import structlog
 from pydantic import BaseModel, ConfigDict, Field
 
-from nextact_models.dialogue.history import ArmRef, PolicyRef
+from nextact_models.dialogue.history import PolicyRef
 from nextact_models.dialogue.situation import Candidate, Choice, Message, Situation
 from nextact_service.errors import Conflict, Invalid
+from nextact_service.experiments.routing import Route
 from nextact_service.explaining import Explanation, explain
 from nextact_service.input.chat import (
     ChatMessage,
@@ -102,7 +103,7 @@ class Question(NamedTuple):
     messages: list[Message]
     candidates: list[Candidate]
     served: Served
-    arm: ArmRef | None
+    route: Route
 
     def situation(self) -> Situation:
         return Situation.of(self.messages, self.candidates, self.request.features)
@@ -119,9 +120,7 @@ def identify(request: SelectRequest, now: float) -> tuple[str, str]:
     return decision_id, request.dialogue_id or decision_id
 
 
-def ask(
-    request: SelectRequest, ids: tuple[str, str], served: Served, arm: ArmRef | None
-) -> Question:
+def ask(request: SelectRequest, ids: tuple[str, str], served: Served, route: Route) -> Question:
     candidates = [to_candidate(offer) for offer in request.candidates]
     if not any(candidate.eligible for candidate in candidates):
         raise Invalid.fields({"candidates": "none is eligible: each is blank or excluded"})
@@ -131,7 +130,7 @@ def ask(
     if request.sent is None and request.sent_probability is not None:
         raise Invalid.fields({"sent_probability": "needs `sent`"})
     messages = [to_message(each) for each in request.messages]
-    return Question(request, *ids, messages, candidates, served, arm)
+    return Question(request, *ids, messages, candidates, served, route)
 
 
 def decide(questions: Sequence[Question], now: float) -> list[Decision]:
@@ -219,7 +218,8 @@ def _decision(question: Question, choice: Choice | str, now: float) -> Decision:
         shadow=shadow,
         probability=request.sent_probability if shadow else choice.probabilities[index],
         policy=question.served.ref,
-        experiment=question.arm,
+        experiment=question.route.arm,
+        phase=question.route.phase,
         fallback=fallback,
         replaces=request.replaces,
         request=request.decision_id and _fingerprint(question),

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
 
-from nextact_storage import sqlite
+from nextact_storage import rows, sqlite
 from nextact_storage.bus import Bus, announced
 from nextact_storage.schema import upgrade
 
 _LOCK_HEAD = "SELECT 1 FROM head FOR UPDATE"
+# PostgreSQL calls a read-only standby and a timed-out transaction internal errors.
+_OUTAGES = ("OperationalError", "InterfaceError", "InternalError")
 _SNAPSHOT = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
     "SET LOCAL idle_in_transaction_session_timeout = 0"
@@ -28,6 +30,8 @@ class Database:
         address = make_url(url)
         self.path = Path(address.database or "") if address.get_backend_name() == "sqlite" else None
         self.engine = sqlite.engine(self.path) if self.path else _postgres(address)
+        modules = (self.engine.dialect.loaded_dbapi, exc)
+        self._outages = tuple(getattr(module, name) for module in modules for name in _OUTAGES)
         self._journal = sqlite.Journal(self.path) if self.path else None
 
     @classmethod
@@ -44,8 +48,12 @@ class Database:
         """A connection on which each statement stands alone, and so holds nothing back."""
         try:
             with self.engine.connect() as connection:
-                yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+                try:
+                    yield connection
+                except self._outages:
+                    connection.invalidate()  # SQLAlchemy cannot know of what `rows` ran.
+                    raise
+        except (*self._outages, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None) or error
             raise Unavailable(str(cause).strip().partition("\n")[0]) from None
 
@@ -60,21 +68,24 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that excludes every other writer, and is durable once it ends."""
         with self.read() as connection:
-            # The drivers run in autocommit mode, and end a transaction that was begun by hand.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else f"BEGIN; {_LOCK_HEAD}")
+            # The drivers run in autocommit mode. The pool rolls back what is left unfinished.
+            rows.run(connection, "BEGIN IMMEDIATE" if self.path else f"BEGIN; {_LOCK_HEAD}")
             yield connection
-            connection.commit()
+            rows.run(connection, "COMMIT")
             if topics := announced(connection):
                 self.bus.ring(topics)
             if self._journal:
                 self._journal.tend(connection, time.monotonic())
 
-    def scrub(self) -> None:
-        """Clears deleted rows out of the files that still hold them, where that is ours to do."""
-        if self.path:
-            with self.read() as connection:
-                if not sqlite.checkpoint(connection, "TRUNCATE", sqlite.BUSY_MS):
-                    raise Unavailable("a long read keeps erased rows in SQLite's write-ahead log")
+    def scrub(self) -> bool:
+        """Clears deleted rows out of SQLite's write-ahead log. False if a reader was in the way.
+
+        Writers wait meanwhile, so it tries only briefly.
+        """
+        if not self.path:
+            return True
+        with self.read() as connection:
+            return sqlite.checkpoint(connection, "TRUNCATE", wait_ms=50)
 
     def close(self) -> None:
         self.bus.close()

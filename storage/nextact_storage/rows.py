@@ -1,10 +1,11 @@
-"""Statements over many rows at once, for the hot path.
+"""Statements for the hot path, handed straight to the driver.
 
-They are single statements, handed straight to the driver. `executemany` would give up the
-interpreter lock once a row, and wait for the event loop to hand it back each time.
+SQLAlchemy's own work on a statement costs more than SQLite's. Many rows go in one statement,
+since `executemany` would give up the interpreter lock once a row, and wait to get it back.
 """
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,9 +14,14 @@ from sqlalchemy import Connection
 _ROWS_A_STATEMENT = 256
 
 
-def _marks(connection: Connection, count: int) -> str:
-    mark = "?" if connection.dialect.name == "sqlite" else "%s"
-    return f"({','.join([mark] * count)})"
+def run(connection: Connection, statement: str, values: Sequence[object] = ()) -> list[Any]:
+    """The statement's rows, as tuples. The driver's errors are `Database`'s to translate."""
+    driver: Any = connection.connection.dbapi_connection
+    if connection.dialect.name == "sqlite":
+        return list(driver.execute(statement, values).fetchall())
+    # A raw cursor takes PostgreSQL's own placeholders, and so does not parse the statement.
+    cursor = connection.dialect.loaded_dbapi.RawCursor(driver).execute(statement, values or None)
+    return list(cursor.fetchall()) if cursor.rownumber is not None else []
 
 
 def where_in(connection: Connection, statement: str, values: Collection[object]) -> list[Any]:
@@ -24,9 +30,8 @@ def where_in(connection: Connection, statement: str, values: Collection[object])
     listed = tuple(values)
     for start in range(0, len(listed), _ROWS_A_STATEMENT):
         chunk = listed[start : start + _ROWS_A_STATEMENT]
-        result = connection.exec_driver_sql(statement.format(_marks(connection, len(chunk))), chunk)
-        if result.returns_rows:
-            found += result.all()
+        marks = _marks(connection.dialect.name, 1, len(chunk))
+        found += run(connection, statement.format(marks), chunk)
     return found
 
 
@@ -34,5 +39,11 @@ def with_values(connection: Connection, statement: str, rows: Sequence[tuple[Any
     """Runs a statement whose `{}` stands for the rows."""
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         chunk = rows[start : start + _ROWS_A_STATEMENT]
-        marks = ",".join([_marks(connection, len(chunk[0]))] * len(chunk))
-        connection.exec_driver_sql(statement.format(marks), tuple(chain.from_iterable(chunk)))
+        marks = _marks(connection.dialect.name, len(chunk), len(chunk[0]))
+        run(connection, statement.format(marks), tuple(chain.from_iterable(chunk)))
+
+
+@lru_cache(maxsize=512)
+def _marks(dialect: str, rows: int, columns: int) -> str:
+    marks = ["?" if dialect == "sqlite" else f"${n + 1}" for n in range(rows * columns)]
+    return ",".join(f"({','.join(marks[n : n + columns])})" for n in range(0, len(marks), columns))

@@ -10,6 +10,7 @@ from rich.table import Table
 from nextact_service import selecting
 from nextact_service.cli.context import AsJson, DataDir, console, inert, open_database, print_json
 from nextact_service.errors import Invalid
+from nextact_service.experiments.routing import Route
 from nextact_service.input.parsing import MAX_BYTES, parse_json, too_large, validate
 from nextact_storage.log.appending import append
 
@@ -35,7 +36,6 @@ def select(
     if policy and isinstance(fields, dict):
         fields["policy"] = policy
     request = validate(selecting.SelectRequest, fields)
-    from nextact_service.experiments.routing import Route
     from nextact_service.serving.catalog import Catalog
 
     with open_database(data_dir) as database:
@@ -45,7 +45,7 @@ def select(
         route = Route(request.policy)
         if request.policy is None:
             route = catalog.router.load(ids[1], request.user_id)
-        question = selecting.ask(request, ids, catalog.load(route.policy), route.arm)
+        question = selecting.ask(request, ids, catalog.load(route.policy), route)
         [decision] = selecting.decide([question], time.time())
         receipt = None
         if not request.dry_run:

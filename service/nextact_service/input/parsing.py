@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 from nextact_service.errors import Invalid, TooLarge
@@ -32,9 +33,12 @@ def too_large(what: str) -> TooLarge:
 
 
 def parse_json(data: bytes) -> Any:
-    """NaN and lone surrogates pass here, so that the field which holds them can be named."""
     try:
-        value = json.loads(data)
+        try:
+            value = msgspec.json.decode(data)
+        except ValueError:
+            # Slower, but it takes NaN and lone surrogates, so their field can be named or mended.
+            value = json.loads(data)
     except RecursionError:
         raise _too_deep() from None
     except UnicodeDecodeError as error:

@@ -106,7 +106,7 @@ class Desk:
             or await self._look_up(lambda: catalog.load(route.policy), _LOAD_SECONDS)
             or selecting.unavailable(route.policy)
         )
-        return selecting.ask(request, ids, served, route.arm)
+        return selecting.ask(request, ids, served, route)
 
     async def _look_up(self, load: Callable[[], T], seconds: float) -> T | None:
         """None if the database is too slow. One that has fallen silent gets only a moment."""

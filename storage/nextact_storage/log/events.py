@@ -52,6 +52,8 @@ class Decided(Struct, kw_only=True, omit_defaults=True, gc=False):
     probability: float | None = None
     policy: PolicyRef | None = None
     experiment: ArmRef | None = None
+    phase: int | None = None
+    """Of the experiment that routed it or left it out. An imported turn has none."""
     fallback: str | None = None
     replaces: str | None = None
     request: str | None = None

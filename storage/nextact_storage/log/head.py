@@ -1,6 +1,7 @@
 """The counters at the end of the log."""
 
 from msgspec import Struct
+from msgspec.structs import astuple
 from sqlalchemy import Connection
 
 from nextact_storage import rows
@@ -13,6 +14,8 @@ class Head(Struct, gc=False):
     turns: int
     signals: int
     """Labels, rewards and ratings ever logged."""
+    outcomes: int
+    """Rewards and ratings ever logged. While there is none, labels are the objective."""
     feedback: int
     feedback_delay: float
     """Seconds from decision to feedback, summed over all live feedback."""
@@ -27,18 +30,17 @@ class Head(Struct, gc=False):
     """Goes up whenever something changes that serving processes must load."""
 
 
-_COLUMNS = ", ".join(Head.__struct_fields__)
+_READ = f"SELECT {', '.join(Head.__struct_fields__)} FROM head"
+_WRITE = f"UPDATE head SET ({', '.join(Head.__struct_fields__[:-1])}) = {{}}"
 
 
 def read_head(connection: Connection) -> Head:
-    return Head(*connection.exec_driver_sql(f"SELECT {_COLUMNS} FROM head").one())
+    return Head(*rows.run(connection, _READ)[0])
 
 
 def write_head(connection: Connection, head: Head) -> None:
     """Leaves the revision alone: `revise` may have moved it since the head was read."""
-    columns = Head.__struct_fields__[:-1]
-    values = tuple(getattr(head, column) for column in columns)
-    rows.with_values(connection, f"UPDATE head SET ({', '.join(columns)}) = {{}}", [values])
+    rows.with_values(connection, _WRITE, [astuple(head)[:-1]])
     announce(connection, "log")
 
 

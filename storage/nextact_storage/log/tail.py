@@ -104,6 +104,7 @@ class Tail:
             thread.last_decision_id = entry.decision_id
         if feedback:
             head.signals += feedback.signals
+            head.outcomes += feedback.rating is not None or bool(feedback.reward)
         if thread and isinstance(event, Ended):
             thread.idle_since = None
         elif thread:

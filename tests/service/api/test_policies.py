@@ -1,0 +1,77 @@
+"""One log, trained on and served through a real server, with its worker."""
+
+import json
+
+import pytest
+
+from benchmarks.server import running, train
+
+CANDIDATES = ["Your order is on its way. Shall I send you the tracking link?", "No."]
+
+
+def log_that_likes(index, count=40):
+    candidates = [{"text": t, "label": 5 if n == index else 1} for n, t in enumerate(CANDIDATES)]
+    return "\n".join(
+        json.dumps(
+            {
+                "messages": [
+                    {"role": "user", "content": f"Where is order {number}?"},
+                    {"role": "assistant", "candidates": candidates},
+                ]
+            }
+        )
+        for number in range(count)
+    )
+
+
+def pick(api, **fields):
+    messages = [{"role": "user", "content": "Where is order 99?"}]
+    request = {"messages": messages, "candidates": CANDIDATES, "explore": False, "dry_run": True}
+    answer = api.post("/v1/select", json=request | fields).raise_for_status().json()
+    return answer["index"], answer["policy"]["version"]
+
+
+@pytest.fixture(scope="module")
+def api(empty_storage):
+    with running(**empty_storage()) as server:
+        server.client.patch("/v1/policies/default", json={"online": False, "retrain": False})
+        server.client.post("/v1/dialogues", content=log_that_likes(1)).raise_for_status()
+        yield server.client
+
+
+def test_a_trained_version_answers_the_next_select_and_can_be_rolled_back(api):
+    assert pick(api) == (0, 0)
+    training = train(api)
+    assert (training["status"], training["version"], training["promoted"]) == ("succeeded", 1, True)
+    assert pick(api) == (1, 1)
+
+    assert api.post("/v1/policies/default/rollback").json()["held"]
+    assert (pick(api), pick(api, policy="default@1")) == ((0, 0), (1, 1))
+    held = train(api)
+    assert (held["promoted"], pick(api)) == (False, (0, 0))
+    assert "rollback" in held["reason"]
+
+    policy = api.post("/v1/policies/default/promote", json={"version": 2}).json()
+    assert (policy["held"], pick(api)) == (False, (1, 2))
+    actions = [each["action"] for each in policy["promotions"]]
+    assert actions == ["promoted", "rolled back", "refused", "promoted"]
+
+
+def test_a_new_name_makes_a_new_policy(api):
+    assert train(api, policy="équipe/b", promote="never")["promoted"] is False
+    assert pick(api, policy="équipe/b") == (0, 0)
+    assert pick(api, policy="équipe/b@1") == (1, 1)
+    assert api.get("/v1/policies/équipe%2Fb").json()["versions"][0]["live"] is False
+
+
+def test_a_cancelled_training_makes_no_version(api):
+    jobs = [api.post("/v1/trainings", json={"policy": name}).json() for name in ("c", "c", "d")]
+    for job in reversed(jobs):
+        cancelled = api.delete(f"/v1/trainings/{job['id']}").json()
+        assert job is not jobs[-1] or cancelled["status"] == "cancelled"
+    assert api.get("/v1/policies/d").json()["versions"] == []
+
+
+def test_built_in_policies_cannot_be_trained_or_changed(api):
+    assert api.post("/v1/trainings", json={"policy": "first"}).status_code == 409
+    assert api.patch("/v1/policies/starter", json={"online": True}).status_code == 409
