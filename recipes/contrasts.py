@@ -93,5 +93,5 @@ def contrasts(pool: Sequence[Exchange], seed: int) -> Iterator[Labelled]:
 
 def _stray_label(reply: str) -> float:
     """A reply from another dialogue fits this one the better, the less it says."""
-    content = sum(traits_of(word)[TRAITS.index("content")] for word in split([reply]))
+    content = sum(traits_of(word)[TRAITS.index("content")] for word in split(reply))
     return 1.3 + 1.9 * 0.7**content

@@ -18,7 +18,7 @@ from torch.nn.functional import normalize
 
 from nextact_models.text.arrays import Bags, Floats, offsets_of
 from nextact_models.text.encoder import FILES, tokens_of
-from nextact_models.text.words import START, split
+from nextact_models.text.words import split
 from recipes.corpus import utterances
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -50,7 +50,7 @@ def quantised(table: Floats) -> dict[str, np.ndarray]:
 
 
 def _token_bags(texts: Sequence[str], tokenizer: Tokenizer) -> Bags:
-    words = [[word for word in split([text]) if word != START][:64] for text in texts]
+    words = [split(text)[:64] for text in texts]
     known = {word: tokens_of(word, tokenizer) for word in {w for each in words for w in each}}
     rows = [[token for word in each for token in known[word]] for each in words]
     columns = np.array([token for row in rows for token in row])

@@ -157,7 +157,7 @@ def _read(
     turns: Sequence[tuple[Turn, str]], start: QNetwork, seed: int
 ) -> Generator[None, None, _Examples]:
     """The newest labels, as many as fit in memory. A dialogue's labels share a fold."""
-    featuriser = Featuriser(dict.fromkeys([*start.blocks, *_GROUPS, *_HIDDEN_ONLY]))
+    featuriser = Featuriser(dict.fromkeys([*start.blocks, *_GROUPS, *_HIDDEN_ONLY]), start.encoder)
     parts: list[Batch] = []
     labels: list[float] = []
     dialogues: list[str] = []

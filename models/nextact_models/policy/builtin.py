@@ -6,14 +6,19 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import torch
+
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.exploration import spread
+from nextact_models.policy.network import FIRST
 from nextact_models.policy.protocol import Policy
 from nextact_models.policy.scorer import Scorer
+from nextact_models.text.meaning import SHARED_SPACE, load_encoder
 
 FILES = Path(__file__).parent / "files"
 
-BUILT_IN = ("starter", "confidence", "first", "random")
+_LIKENESS = (0.15, 0.05, 0.05, 0.0, -0.2, -0.2, 0.0, -0.1)
+"""What an encoder that we know nothing about adds to Q: for being on topic, but not a copy."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,25 @@ def _alike(candidates: Sequence[Candidate]) -> list[float]:
 _RULES = {"confidence": _by_confidence, "first": _by_position, "random": _alike}
 
 
+def load_starter(encoder: str | None = None) -> Scorer:
+    """Raises `EncoderUnavailable` if the encoder cannot be loaded."""
+    return _starter(encoder)
+
+
 @cache
-def load_starter() -> Scorer:
-    manifest = json.loads((FILES / "starter.json").read_text())
-    return Scorer.from_files((FILES / "starter.safetensors").read_bytes(), manifest)
+def _starter(encoder: str | None) -> Scorer:
+    name = load_encoder(encoder).name
+    shared = name.startswith(SHARED_SPACE)
+    path = FILES / ("transformer-starter" if shared else "starter")
+    manifest = json.loads(path.with_suffix(".json").read_bytes())
+    manifest |= {"encoder": name, "encoder_setting": encoder}
+    starter = Scorer.from_files(path.with_suffix(".safetensors").read_bytes(), manifest)
+    if shared or encoder is None:
+        return starter
+    network = starter.network.grown(["reply_likeness"]).requires_grad_(False)
+    network.blocks["reply_likeness"][:, FIRST] = torch.tensor(_LIKENESS)
+    return Scorer(network)
 
 
-def load_builtin(name: str) -> Policy:
-    return load_starter() if name == "starter" else Rule(_RULES[name])
+def load_builtin(name: str, encoder: str | None = None) -> Policy:
+    return load_starter(encoder) if name == "starter" else Rule(_RULES[name])

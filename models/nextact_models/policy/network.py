@@ -10,14 +10,18 @@ add the caller's confidence, which no shipped data could teach.
 """
 
 import copy
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
+from typing import Generic, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nextact_models.text.arrays import Bags
+from nextact_models.text.arrays import Array, Bags, Floats
+from nextact_models.text.encoder import Encoder
 from nextact_models.text.features import BLOCKS, Batch
+from nextact_models.text.meaning import load_encoder
 
 FIRST, SECOND, LABELS = 63, 24, 5
 WIDE = SECOND + LABELS
@@ -30,19 +34,45 @@ LEVELS = torch.linspace(-1.0, 1.0, LABELS)
 _TRUST_IN_CONFIDENCE = 5.0
 
 
-class Output(NamedTuple):
+class Output(NamedTuple, Generic[Array]):
     """A row for each candidate."""
 
-    values: Tensor
-    logits: Tensor
-    phi: Tensor
+    values: Array
+    logits: Array
+    phi: Array
+
+
+def _evaluate(weights: Mapping[str, Array], batch: Batch, xp: ModuleType) -> Output[Array]:
+    """`xp` is torch or NumPy. A situation's share of (a, w) is computed once, not per candidate."""
+    state = weights["first_bias"] + xp.zeros((len(batch.offsets) - 1, 1), dtype=xp.float32)
+    replies = []
+    for name, matrix in batch.blocks.items():
+        if (table := weights.get(f"blocks.{name}")) is None:
+            continue
+        part = matrix.times(table) if isinstance(matrix, Bags) else xp.asarray(matrix) @ table
+        if BLOCKS[name].per_candidate:
+            replies.append(part)
+        else:
+            state = state + part
+    projected = sum(replies, state[xp.asarray(batch.owner)])
+    zero = xp.zeros((), dtype=xp.float32)
+    first, wide = xp.maximum(projected[:, :FIRST], zero), projected[:, FIRST:]
+    hidden = xp.maximum(first @ weights["second"] + weights["second_bias"], zero)
+    logits = hidden @ weights["labels"] + weights["labels_bias"]
+    odds = xp.exp(logits - xp.amax(logits, 1)[:, None])
+    given = xp.asarray(batch.confidence)[:, None]
+    phi = xp.concat((hidden, odds / odds.sum(1)[:, None], wide, given, xp.ones_like(given)), 1)
+    return Output(phi @ weights["theta"], logits, phi)
 
 
 class QNetwork(nn.Module):
     """A new network's Q is the expected label, from −1 to 1, less the gap in confidence."""
 
-    def __init__(self, blocks: Iterable[str], generator: torch.Generator) -> None:
+    def __init__(
+        self, blocks: Iterable[str], generator: torch.Generator, encoder: str | None = None
+    ) -> None:
         super().__init__()
+        self.encoder_setting = encoder
 
         def drawn(rows: int, columns: int, spread: float) -> nn.Parameter:
             return nn.Parameter(spread * torch.randn(rows, columns, generator=generator))
@@ -63,33 +93,18 @@ class QNetwork(nn.Module):
         theta[WIDE + 1] = _TRUST_IN_CONFIDENCE
         self.theta = nn.Parameter(theta)
 
-    def forward(self, batch: Batch) -> Output:
-        return self.finish(self.project(batch), torch.from_numpy(batch.confidence))
+    @property
+    def encoder(self) -> Encoder:
+        """What its features must be computed with."""
+        return load_encoder(self.encoder_setting)
 
-    def project(self, batch: Batch) -> Tensor:
-        """(a, w) for each candidate. A situation's share is computed once, not per candidate."""
-        state = self.first_bias.expand(len(batch.offsets) - 1, -1)
-        replies = []
-        for name, weights in self.blocks.items():
-            matrix = batch.blocks[name]
-            if isinstance(matrix, Bags):
-                part = matrix.times(weights)
-            else:
-                part = torch.from_numpy(matrix) @ weights
-            if BLOCKS[name].per_candidate:
-                replies.append(part)
-            else:
-                state = state + part
-        return sum(replies, state.index_select(0, torch.from_numpy(batch.owner)))
+    def forward(self, batch: Batch) -> Output[Tensor]:
+        return _evaluate(dict(self.named_parameters()), batch, torch)
 
-    def finish(self, projected: Tensor, confidence: Tensor) -> Output:
-        """The layers after `project`."""
-        wide = projected[:, FIRST:]
-        hidden = torch.addmm(self.second_bias, projected[:, :FIRST].relu(), self.second).relu()
-        logits = torch.addmm(self.labels_bias, hidden, self.labels)
-        parts = (hidden, logits.softmax(1), wide, confidence[:, None], torch.ones_like(wide))
-        phi = torch.cat(parts, 1)
-        return Output(phi @ self.theta, logits, phi)
+    def frozen(self) -> Callable[[Batch], Output[Floats]]:
+        """The same function on arrays, for serving."""
+        weights = {name: each.numpy() for name, each in self.state_dict().items()}
+        return lambda batch: _evaluate(weights, batch, np)
 
     def grown(self, blocks: Iterable[str] = ()) -> "QNetwork":
         """A trainable copy that also reads these blocks. It scores the same until it is trained."""
@@ -109,8 +124,10 @@ class QNetwork(nn.Module):
         return tensors
 
     @classmethod
-    def from_tensors(cls, blocks: Iterable[str], tensors: Mapping[str, Tensor]) -> "QNetwork":
-        network = cls((), torch.Generator()).grown(blocks)
+    def from_tensors(
+        cls, blocks: Iterable[str], tensors: Mapping[str, Tensor], encoder: str | None = None
+    ) -> "QNetwork":
+        network = cls((), torch.Generator(), encoder).grown(blocks)
         state = {name: tensors[name] for name in network.state_dict()}
         for name, empty in network.blocks.items():
             rows = (tensors[f"used.{name}"],)

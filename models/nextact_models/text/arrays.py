@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nextact_models.text.compiled import compiled
+
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+Array = TypeVar("Array", Floats, torch.Tensor)
+"""Models train on tensors, and serve on arrays, whose calls are cheaper."""
 
 
 def offsets_of(counts: Ints | Sequence[int]) -> Ints:
@@ -18,6 +25,11 @@ def offsets_of(counts: Ints | Sequence[int]) -> Ints:
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.add.accumulate(counts, out=offsets[1:])
     return offsets
+
+
+def owners_of(offsets: Ints) -> Ints:
+    """The run that each position belongs to."""
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def select_runs(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
@@ -44,8 +56,14 @@ class Bags:
         entries, offsets = select_runs(self.offsets, rows)
         return Bags(self.columns[entries], self.weights[entries], offsets, self.width)
 
-    def times(self, table: torch.Tensor) -> torch.Tensor:
-        """The product with a dense matrix, which passes gradients to it."""
+    def times(self, table: Array) -> Array:
+        """The product with a dense matrix. A tensor receives gradients."""
+        if isinstance(table, np.ndarray):
+            if len(table) < self.width:
+                raise ValueError(f"{self.width} columns cannot multiply {len(table)} rows")
+            product = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
+            _add_rows(self.columns, self.weights, self.offsets, table, product)
+            return product
         return torch.embedding_bag(
             table,
             torch.from_numpy(self.columns),
@@ -68,6 +86,15 @@ class Bags:
             offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             parts[0].width,
         )
+
+
+@compiled
+def _add_rows(columns: Ints, weights: Floats, offsets: Ints, table: Floats, sums: Floats) -> None:
+    for row in range(len(sums)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            column, weight = columns[entry], weights[entry]
+            for at in range(sums.shape[1]):
+                sums[row, at] += weight * table[column, at]
 
 
 def unit_rows(vectors: Floats) -> Floats:

@@ -1,9 +1,11 @@
 """Dense blocks of features: sentence vectors and cues. Every value is of order 1."""
 
-import numpy as np
-import torch
+import math
 
-from nextact_models.text.arrays import Bags, Floats
+import numpy as np
+
+from nextact_models.text.arrays import Bags, Flags, Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.fluency import FLUENCY, fluency
 from nextact_models.text.matcher import match
 from nextact_models.text.overlap import OVERLAPS, overlaps
@@ -14,12 +16,14 @@ SHOWN = 64
 """How many leading dimensions of a sentence vector the network sees."""
 
 STATE_CUES = len(TRAITS) + 2
-_OPENINGS = slice(TRAITS.index("wh"), TRAITS.index("thanks") + 1)
-_CLOSINGS = slice(TRAITS.index("question"), TRAITS.index("period") + 1)
+_OPENINGS = np.arange(TRAITS.index("wh"), TRAITS.index("thanks") + 1)
+_CLOSINGS = np.arange(TRAITS.index("question"), TRAITS.index("period") + 1)
+_SHAPES = len(TRAITS) + len(_OPENINGS) + len(_CLOSINGS)
 _NEAR_COPY = 0.6
 _QUORUM = 8
 
-REPLY_CUES = len(TRAITS + TRAITS[_OPENINGS] + TRAITS[_CLOSINGS]) + 8 + OVERLAPS + FLUENCY + 1
+LIKENESSES = 8
+REPLY_CUES = _SHAPES + LIKENESSES + OVERLAPS + FLUENCY + 1
 
 
 def state_vectors(reading: Reading) -> Floats:
@@ -44,20 +48,48 @@ def reply_vectors(reading: Reading) -> Floats:
 
 def reply_cues(reading: Reading) -> Floats:
     """The reply's traits, how it opens and closes, and how it relates to what was said."""
-    encoded, size = reading.encoded, reading.size
-    similar = np.vecdot(reading.recent_vectors[reading.owner], encoded.vectors[:size, None])
-    # An empty text's first and last words are start marks, which have no traits.
-    cues = (
-        np.log1p(encoded.counts[:size]),
-        encoded.traits[encoded.offsets[:size] + 1, _OPENINGS],
-        encoded.traits[encoded.offsets[1 : size + 1] - 1, _CLOSINGS],
-        2 * similar,
-        4 * np.maximum(similar - _NEAR_COPY, 0),
-        2 * overlaps(reading),
-        fluency(reading),
-        match(reading)[:, None] / 3,
-    )
-    return np.concatenate(cues, axis=1)
+    encoded, shapes = reading.encoded, np.empty((reading.size, _SHAPES), np.float32)
+    _find_shapes(encoded.counts, encoded.traits, encoded.offsets, shapes)
+    related = _likenesses(reading, encoded.static), 2 * overlaps(reading)
+    return np.concatenate((shapes, *related, fluency(reading), match(reading)[:, None] / 3), axis=1)
+
+
+def reply_likeness(reading: Reading) -> Floats:
+    """A transformer's view of how alike the reply and the recent messages are."""
+    return _likenesses(reading, reading.encoded.vectors)
+
+
+def _likenesses(reading: Reading, vectors: Floats) -> Floats:
+    """The reply's similarity to each recent message, and how nearly it is a copy of each."""
+    found = np.empty((reading.size, LIKENESSES), np.float32)
+    _compare(vectors, reading.recent, reading.owner, found)
+    return found
+
+
+@compiled
+def _find_shapes(counts: Floats, traits: Flags, offsets: Ints, shapes: Floats) -> None:
+    """An empty text's first and last words are start marks, which have no traits."""
+    for text in range(len(shapes)):
+        column = counts.shape[1]
+        for trait in range(column):
+            shapes[text, trait] = math.log(1 + counts[text, trait]) if counts[text, trait] else 0.0
+        for trait in _OPENINGS:
+            shapes[text, column] = traits[offsets[text] + 1, trait]
+            column += 1
+        for trait in _CLOSINGS:
+            shapes[text, column] = traits[offsets[text + 1] - 1, trait]
+            column += 1
+
+
+@compiled
+def _compare(vectors: Floats, recent: Ints, owner: Ints, found: Floats) -> None:
+    for text in range(len(found)):
+        for column in range(4):
+            other, similar = recent[owner[text], column], np.float32(0)
+            for at in range(vectors.shape[1]):
+                similar += vectors[text, at] * vectors[other, at]
+            found[text, column] = 2 * similar
+            found[text, 4 + column] = 4 * max(similar - _NEAR_COPY, 0)
 
 
 def reply_consensus(reading: Reading) -> Floats:
@@ -75,7 +107,7 @@ def reply_consensus(reading: Reading) -> Floats:
     shares = (1 / np.maximum(bounds[1:] - bounds[:-1] - 1, _QUORUM)).astype(np.float32)
     vectors = reading.encoded.vectors[: reading.size]
     votes = Bags(np.array(voters, np.int64), np.ones(len(voters), np.float32), bounds, reading.size)
-    totals = votes.times(torch.from_numpy(vectors)).numpy()
+    totals = votes.times(vectors)
     agreement = np.vecdot(vectors, totals[reading.owner] - vectors) * shares[reading.owner]
     column: Floats = 4 * agreement[:, None]
     return column

@@ -6,18 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from nextact_models.text.arrays import Bags, Floats, Ints, unit_rows
-from nextact_models.text.words import START, TRAITS, key_of, split, traits_of
+from nextact_models.text.arrays import Bags, Bytes, Flags, Floats, Ints, unit_rows
+from nextact_models.text.compiled import compiled
+from nextact_models.text.words import START, TRAITS, joined, key_of, locate, traits_of
 
 FILES = Path(__file__).parent / "files"
 
-_CACHED_WORDS = 60_000
+WIDTH = 128
+
+_CACHED_WORDS = 1 << 16
 _LONGEST_WORD = 40
 
 
@@ -26,15 +29,33 @@ class Encoded:
     """Several texts. Their words lie end to end, each text's opened by a start mark."""
 
     vectors: Floats
-    """A row of length 1 for each text; zeros for an empty one."""
+    """The encoder's row for each text, of length 1, or zeros for an empty one."""
+    static: Floats
+    """The static encoder's rows, whichever is in use. The shipped classifiers read these."""
     counts: Floats
     """For each text, how many of its words have each of the `TRAITS`."""
     offsets: Ints
     """Where each text's words start, and where the last one's end."""
     words: Ints
     """A hash of each word, whatever its case."""
-    traits: Floats
+    traits: Flags
     """The `TRAITS` of each word."""
+    preceding: Bytes
+    """The byte before each word, which shows how it was spaced."""
+
+
+class Encoder(Protocol):
+    @property
+    def name(self) -> str:
+        """Changes whenever the vectors would."""
+        ...
+
+    @property
+    def setting(self) -> str | None:
+        """What a user sets to get this encoder. None is the default."""
+        ...
+
+    def encode(self, texts: Sequence[str]) -> Encoded: ...
 
 
 def tokens_of(word: str, tokenizer: Tokenizer) -> list[int]:
@@ -45,49 +66,74 @@ def tokens_of(word: str, tokenizer: Tokenizer) -> list[int]:
 class StaticEncoder:
     """Each distinct word is tokenised once, into a cache that is emptied when it is full."""
 
-    def __init__(self, name: str, tokenizer: Tokenizer, table: Floats) -> None:
-        self.name = name
-        self.width: int = table.shape[1]
-        self._tokenizer = tokenizer
-        self._table = table
+    name = "static-1"
+    setting = None
+
+    def __init__(self, tokenizer: Tokenizer, table: Floats, capacity: int = _CACHED_WORDS) -> None:
+        self._tokenizer, self._table, self._capacity = tokenizer, table, capacity
         self._lock = threading.Lock()
-        self._empty(_CACHED_WORDS)
+        self._empty(capacity)
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        words = split(texts)
+        data = joined(texts)
+        found = locate(data)
         with self._lock:
-            rows = self._rows_of(words)
-            offsets = np.append((rows == 0).nonzero()[0], len(rows))
+            rows = self._rows_of(data, found)
+            offsets = np.empty(len(texts) + 1, np.int64)
+            offsets[:-1], offsets[-1] = (rows == 0).nonzero()[0], len(rows)
             bags = Bags(rows, np.ones(len(rows), np.float32), offsets, len(self._keys))
-            sums = bags.times(self._tensor).numpy()
+            sums = bags.times(self._summands)
             keys, traits = self._keys[rows], self._traits.take(rows, axis=0)
-        vectors = unit_rows(sums[:, : self.width])
-        return Encoded(vectors, sums[:, self.width :], offsets, keys, traits)
+        vectors, counts = unit_rows(sums[:, :WIDTH]), sums[:, WIDTH:][:, : len(TRAITS)].copy()
+        preceding = np.frombuffer(data, np.uint8)[found[:, 0] - 1]
+        return Encoded(vectors, vectors, counts, offsets, keys, traits, preceding)
 
-    def _rows_of(self, words: list[str]) -> Ints:
-        try:
-            return np.fromiter(map(self._row.__getitem__, words), np.int64, len(words))
-        except KeyError:
-            distinct = set(words)
-        if len(self._row) + len(distinct) > max(len(self._keys), _CACHED_WORDS):
-            self._empty(max(_CACHED_WORDS, len(distinct) + 1))
-        for word in distinct.difference(self._row):
-            self._add(word)
-        return self._rows_of(words)
+    def _rows_of(self, data: bytes, found: Ints) -> Ints:
+        rows, firsts = np.empty((2, len(found)), np.int64)
+        capacity = self._capacity
+        while (new := _look_up(found, self._index, self._size, rows, firsts)) < 0:
+            self._empty(capacity)
+            capacity *= 4
+        for start, end, _ in found[firsts[:new]].tolist() if new else ():
+            self._add(data[start:end].decode())
+        return rows
 
     def _add(self, word: str) -> None:
-        row, tokens = len(self._row), tokens_of(word, self._tokenizer)
-        self._traits[row] = self._summands[row, self.width :] = traits_of(word)
-        self._summands[row, : self.width] = self._table[tokens].sum(axis=0)
+        row, tokens = self._size, tokens_of(word, self._tokenizer)
+        self._size += 1
+        self._traits[row] = self._summands[row, WIDTH : WIDTH + len(TRAITS)] = traits_of(word)
+        self._summands[row, :WIDTH] = self._table[tokens].sum(axis=0)
         self._keys[row] = key_of(word.lower())
-        self._row[word] = row
 
     def _empty(self, capacity: int) -> None:
-        self._row = {START: 0}
+        """Row 0 is the start mark's. A row is padded to a length that adds up fastest."""
+        self._size = 1
+        self._index = np.full((2 * capacity, 2), -1, np.int64)
         self._keys = np.ones(capacity, np.int64)
-        self._traits = np.zeros((capacity, len(TRAITS)), np.float32)
-        self._summands = np.zeros((capacity, self.width + len(TRAITS)), np.float32)
-        self._tensor = torch.from_numpy(self._summands)
+        self._traits = np.zeros((capacity, len(TRAITS)), np.bool_)
+        self._summands = np.zeros((capacity, WIDTH + 32), np.float32)
+        _look_up(locate(START.encode()), self._index, 0, *np.empty((2, 1), np.int64))
+
+
+@compiled
+def _look_up(found: Ints, index: Ints, size: int, rows: Ints, firsts: Ints) -> int:
+    """Finds each word's row in a hash table, whose length is a power of two. New words get the next.
+
+    Returns how many are new, with their first uses in `firsts`, or −1 if they do not fit.
+    """
+    new, mask = 0, len(index) - 1
+    for word in range(len(found)):
+        code = found[word, 2]
+        slot = (code >> 32) & mask
+        while index[slot, 1] >= 0 and index[slot, 0] != code:
+            slot = (slot + 1) & mask
+        if index[slot, 1] < 0:
+            if 2 * (size + new) >= len(index):
+                return -1
+            index[slot, 0], index[slot, 1], firsts[new] = code, size + new, word
+            new += 1
+        rows[word] = index[slot, 1]
+    return new
 
 
 @cache
@@ -97,4 +143,4 @@ def static_encoder() -> StaticEncoder:
         gzip.decompress((FILES / "tokenizer.json.gz").read_bytes()).decode()
     )
     stored = load_file(FILES / "tokens.safetensors")
-    return StaticEncoder("static-1", tokenizer, stored["rows"] * stored["scales"][:, None])
+    return StaticEncoder(tokenizer, stored["rows"] * stored["scales"][:, None])

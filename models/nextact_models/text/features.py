@@ -8,8 +8,8 @@ from scipy.sparse import csr_array, hstack
 
 from nextact_models.dialogue.situation import Situation
 from nextact_models.text import dense, hashed
-from nextact_models.text.arrays import Bags, Floats, Ints, offsets_of, select_runs
-from nextact_models.text.encoder import StaticEncoder, static_encoder
+from nextact_models.text.arrays import Bags, Floats, Ints, offsets_of, owners_of, select_runs
+from nextact_models.text.encoder import Encoder, static_encoder
 from nextact_models.text.reading import Reading
 
 Matrix = Floats | Bags
@@ -33,6 +33,7 @@ BLOCKS: Mapping[str, Block] = {
     "state_features": Block(hashed.state_features, hashed.NAME_COLUMNS, per_candidate=False),
     "reply_vectors": Block(dense.reply_vectors, 2 * dense.SHOWN, per_candidate=True),
     "reply_cues": Block(dense.reply_cues, dense.REPLY_CUES, per_candidate=True),
+    "reply_likeness": Block(dense.reply_likeness, dense.LIKENESSES, per_candidate=True),
     "reply_consensus": Block(dense.reply_consensus, 1, per_candidate=True),
     "reply_words": Block(hashed.reply_words, hashed.WORD_COLUMNS, per_candidate=True),
     "reply_style": Block(hashed.reply_style, hashed.STYLE_COLUMNS, per_candidate=True),
@@ -74,7 +75,7 @@ class Batch:
             name: matrix[rows if BLOCKS[name].per_candidate else situations]
             for name, matrix in self.blocks.items()
         }
-        return Batch(blocks, offsets, _owners(offsets), self.confidence[rows])
+        return Batch(blocks, offsets, owners_of(offsets), self.confidence[rows])
 
     def to_scipy(self, names: Iterable[str]) -> csr_array:
         """Blocks of one side next to each other, for linear models and clustering."""
@@ -101,15 +102,13 @@ class Batch:
             blocks[name] = Bags.concatenate(bags) if bags else np.concatenate(arrays)
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
         confidence = np.concatenate([part.confidence for part in parts])
-        return cls(blocks, offsets, _owners(offsets), confidence)
+        return cls(blocks, offsets, owners_of(offsets), confidence)
 
 
 class Featuriser:
     """Computes the named blocks and no others. A situation's rows never depend on its batch."""
 
-    def __init__(
-        self, blocks: Iterable[str] = BLOCKS, encoder: StaticEncoder | None = None
-    ) -> None:
+    def __init__(self, blocks: Iterable[str] = BLOCKS, encoder: Encoder | None = None) -> None:
         self.blocks = tuple(blocks)
         self.encoder = encoder or static_encoder()
 
@@ -151,14 +150,10 @@ class FeatureTable:
         return batch if candidates is None else batch.take(np.arange(len(situations)), candidates)
 
 
-def _owners(offsets: Ints) -> Ints:
-    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))
-
-
 def _confidence_gaps(reading: Reading) -> Floats:
     """A missing confidence counts as a half. Scales past 1, such as percentages, are shrunk."""
     gaps = np.zeros(reading.size, np.float32)
-    if all(each.confidence is None for each in reading.candidates):
+    if {each.confidence for each in reading.candidates} <= {None}:
         return gaps
     for situation, start in zip(reading.situations, reading.offsets.tolist(), strict=False):
         given = [each.confidence if each.eligible else None for each in situation.candidates]

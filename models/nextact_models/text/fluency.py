@@ -5,29 +5,29 @@ from functools import cache
 import numpy as np
 from safetensors.numpy import load_file
 
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Bytes, Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.encoder import FILES
 from nextact_models.text.reading import Reading, mix
 
 FLUENCY = 8
 
-SLOTS = np.array([[1 << 18], [1 << 21], [1 << 21]])
-"""How many counters there are for words, for bigrams and for trigrams."""
+_WORD_SLOTS, _GRAM_SLOTS = 1 << 18, 1 << 21
+SLOTS = _WORD_SLOTS + 2 * _GRAM_SLOTS
+"""How many counters there are for words, bigrams and trigrams."""
 STEPS = 16
 """A counter holds STEPS · log(1 + count), in a byte."""
 
-_STARTS = SLOTS.cumsum(0) - SLOTS
-_LOG_WORDS = 14.0
+_LOG_WORDS = 14 * STEPS
+_SOFTPLUS = np.logaddexp(0, np.arange(-256, 512) / STEPS) * STEPS
+"""Turns the logarithm of a count, plus 256, into what its counter would hold."""
+_SCALES = np.array([2, 1 / STEPS, 2 / STEPS, 4 / STEPS, 8 / STEPS, 2, 2, 1 / STEPS / 4], np.float32)
 
 
-def counters(reading: Reading, texts: int) -> Ints:
-    """For each word of the first texts, its counter, and those of the two n-grams that it opens."""
-    offsets = reading.encoded.offsets[: texts + 1]
-    words, bigrams = reading.encoded.words[: offsets[-1]], reading.bigrams[: offsets[-1] + 1]
-    trigrams = mix(words, bigrams[1:])
-    # A text's last trigram would reach into the next text.
-    trigrams[offsets[1:] - 1] = 0
-    slots: Ints = (np.array((words, bigrams[:-1], trigrams)) & (SLOTS - 1)) + _STARTS
+def counters(reading: Reading) -> Ints:
+    """For each word of the candidates, its counter, and those of the two n-grams that it opens."""
+    slots = np.empty((reading.encoded.offsets[reading.size], 3), np.int64)
+    _number(reading.encoded.words, reading.bigrams, slots)
     return slots
 
 
@@ -37,28 +37,43 @@ def fluency(reading: Reading) -> Floats:
     An n-gram that is rarer than its parts predict is evidence of garbling. One that is merely
     unseen is not, so unusual subjects and other languages are not punished for it.
     """
-    offsets = reading.encoded.offsets[: reading.size + 1]
-    logs = _counts().take(counters(reading, reading.size)) * np.float32(1 / STEPS)
-    following = np.concatenate((logs[:2, 1:], logs[:2, :1]), axis=1)
-    rows = np.empty((FLUENCY - 1, offsets[-1]), np.float32)
-    rows[0] = logs[0] / 4 - 2
-    expected = rows[1:3]
-    expected[0] = logs[0] + following[0] - _LOG_WORDS
-    expected[1] = logs[1] + following[1] - following[0]
-    np.subtract(logs[1:], np.log1p(np.exp(expected)), out=expected)
-    expected[1, offsets[1:] - 1] = 0
-    np.minimum(expected, 0, out=rows[3:5])
-    rows[5:7] = logs[1:] > 0
     means = np.empty((reading.size, FLUENCY), np.float32)
-    means[:, :-1] = np.add.reduceat(rows, offsets[:-1], axis=1).T
-    means[:, :-1] /= reading.lengths[: reading.size, None]
-    means[:, -1] = rows[3, offsets[1:] - 1] / 8
-    return means * _SCALES
+    _average(_counts().take(counters(reading)), reading.encoded.offsets, means)
+    return means
 
 
-_SCALES = np.array([2, 1, 2, 4, 8, 2, 2, 2], np.float32)
+@compiled
+def _number(words: Ints, bigrams: Ints, slots: Ints) -> None:
+    for at in range(len(slots)):
+        # A text's last trigram would reach into the next text, which opens as the first does.
+        trigram = 0 if words[at + 1] == words[0] else mix(words[at], bigrams[at + 1])
+        slots[at, 0] = words[at] & (_WORD_SLOTS - 1)
+        slots[at, 1] = _WORD_SLOTS + (bigrams[at] & (_GRAM_SLOTS - 1))
+        slots[at, 2] = _WORD_SLOTS + _GRAM_SLOTS + (trigram & (_GRAM_SLOTS - 1))
+
+
+@compiled
+def _average(logs: Bytes, offsets: Ints, means: Floats) -> None:
+    for text in range(len(means)):
+        start, end = offsets[text], offsets[text + 1]
+        common = pairs = triples = odd_pairs = odd_triples = seen_pairs = seen_triples = pair = 0.0
+        for at in range(start, end):
+            word, bigram, trigram = np.int64(logs[at, 0]), np.int64(logs[at, 1]), logs[at, 2]
+            after = at + 1 if at + 1 < end else start
+            word_after, bigram_after = np.int64(logs[after, 0]), np.int64(logs[after, 1])
+            # How far each count exceeds what its parts predict: c(a) c(b) / N, c(ab) c(bc) / c(b).
+            pair = bigram - _SOFTPLUS[256 + word + word_after - _LOG_WORDS]
+            triple = (trigram - _SOFTPLUS[256 + bigram + bigram_after - word_after]) * (after > at)
+            common += word / (4 * STEPS) - 2
+            pairs, odd_pairs = pairs + pair, odd_pairs + min(pair, 0.0)
+            triples, odd_triples = triples + triple, odd_triples + min(triple, 0.0)
+            seen_pairs, seen_triples = seen_pairs + (bigram > 0), seen_triples + (trigram > 0)
+        sums = (common, pairs, triples, odd_pairs, odd_triples, seen_pairs, seen_triples)
+        for column, total in enumerate(sums):
+            means[text, column] = _SCALES[column] * total / (end - start)
+        means[text, -1] = _SCALES[-1] * min(pair, 0.0)
 
 
 @cache
-def _counts() -> np.ndarray:
+def _counts() -> Bytes:
     return load_file(FILES / "ngrams.safetensors")["counts"]

@@ -9,15 +9,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from nextact_models.dialogue.situation import Features
-from nextact_models.text.arrays import Bags, Floats, Ints, select_runs
+from nextact_models.text.arrays import Bags, Bytes, Flags, Floats, Ints, select_runs
+from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import LAST, Reading, mix
-from nextact_models.text.words import key_of
+from nextact_models.text.words import CAPITAL, WORD, key_of
 
 WORD_COLUMNS = 4096
 NAME_COLUMNS = 2048
 STYLE_COLUMNS = 256
 
 _MEMORY_DECAY = 0.95
+_NEWLINE, _SPACE = b"\n "
+_PERIOD, _COMMA, _QUESTION = map(key_of, ".,?")
 
 
 def last_words(reading: Reading) -> Bags:
@@ -55,15 +58,24 @@ def reply_identity(reading: Reading) -> Bags:
 
 def reply_style(reading: Reading) -> Bags:
     """Habits of case and spacing, which words lose. They tell generators apart without a source."""
-    columns: list[int] = []
-    for candidate in reading.candidates:
-        text = candidate.text or ""
-        habits = text[:1].isupper() + 2 * text.islower() + 4 * ("\n" in text)
-        habits += 8 * (" ." in text or " ," in text or " ?" in text) + 16 * (" '" in text)
-        ending = ord(text[-1]) + 97 * (text[-2:-1] == " ") if text else 0
-        columns += (habits, 32 + ending % (STYLE_COLUMNS - 32))
+    encoded, columns = reading.encoded, np.empty(2 * reading.size, np.int64)
+    _find_habits(encoded.words, encoded.traits, encoded.preceding, encoded.offsets, columns)
     weights, offsets = np.ones(len(columns), np.float32), np.arange(0, len(columns) + 1, 2)
-    return Bags(np.array(columns, np.int64), weights, offsets, STYLE_COLUMNS)
+    return Bags(columns, weights, offsets, STYLE_COLUMNS)
+
+
+@compiled
+def _find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, found: Ints) -> None:
+    """Two columns for each text: its combination of habits, and how it ends."""
+    for text in range(len(found) // 2):
+        first, last = offsets[text] + 1, offsets[text + 1] - 1
+        habits = 1 * traits[first, CAPITAL]
+        for at in range(first, last + 1):
+            stops = words[at] == _PERIOD or words[at] == _COMMA or words[at] == _QUESTION
+            habits |= 2 * traits[at, CAPITAL] | 4 * (preceding[at] == _NEWLINE)
+            habits |= 8 * (stops and preceding[at] == _SPACE)
+        ending = 0 if traits[last, WORD] else words[last] + (preceding[last] == _SPACE)
+        found[2 * text], found[2 * text + 1] = habits, 16 + ending % (STYLE_COLUMNS - 16)
 
 
 def state_features(reading: Reading) -> Bags:
@@ -87,11 +99,20 @@ def reply_features(reading: Reading) -> Bags:
 
 def grams(words: Ints, bigrams: Ints, offsets: Ints, width: int = WORD_COLUMNS) -> Bags:
     """Texts' words and bigrams, each text at length 1."""
-    columns = np.empty(2 * len(words), np.int64)
-    columns[::2], columns[1::2] = words, bigrams
-    counts = 2 * (offsets[1:] - offsets[:-1])
-    weights: Floats = (counts**-0.5).astype(np.float32).repeat(counts)
-    return Bags(columns & (width - 1), weights, 2 * offsets, width)
+    columns, weights = np.empty(2 * len(words), np.int64), np.empty(2 * len(words), np.float32)
+    _interleave(words, bigrams, offsets, width - 1, columns, weights)
+    return Bags(columns, weights, 2 * offsets, width)
+
+
+@compiled
+def _interleave(
+    words: Ints, bigrams: Ints, offsets: Ints, mask: int, columns: Ints, weights: Floats
+) -> None:
+    for text in range(len(offsets) - 1):
+        weight = 1 / math.sqrt(2 * (offsets[text + 1] - offsets[text]))
+        for at in range(offsets[text], offsets[text + 1]):
+            columns[2 * at], columns[2 * at + 1] = words[at] & mask, bigrams[at] & mask
+            weights[2 * at] = weights[2 * at + 1] = weight
 
 
 def named(rows: Iterable[Features | None]) -> Bags:

@@ -6,25 +6,22 @@ a place, and "thanks" by "you're welcome". `recipes.matcher` trains it on unlabe
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Generic
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file
 
-from nextact_models.text.arrays import Bags, Floats
+from nextact_models.text.arrays import Array, Bags, Floats
 from nextact_models.text.encoder import FILES
 from nextact_models.text.hashed import grams
 from nextact_models.text.reading import LAST, OWN, Reading
 
 COLUMNS = 1 << 15
 
-Array = TypeVar("Array", Floats, torch.Tensor)
-
 
 @dataclass(frozen=True)
 class Tower(Generic[Array]):
-    """One hidden layer. It trains on tensors, and serves on arrays, whose calls are cheaper."""
+    """One hidden layer."""
 
     first: Array
     bias: Array
@@ -43,18 +40,18 @@ def word_order(reading: Reading) -> Bags:
 def match(reading: Reading) -> Floats:
     """For each candidate, what the towers add to similarity, in log odds that it came next."""
     table, context, reply = _shipped()
-    order = word_order(reading).times(table).numpy()
-    texts = np.concatenate((reading.encoded.vectors, order), axis=1)
+    order = word_order(reading).times(table)
+    texts = np.concatenate((reading.encoded.static, order), axis=1)
     contexts = context(texts[reading.recent[:, LAST : OWN + 1]].reshape(-1, 2 * texts.shape[1]))
     scores: Floats = np.vecdot(contexts[reading.owner], reply(texts[: reading.size]))
     return scores
 
 
 @cache
-def _shipped() -> tuple[torch.Tensor, Tower[Floats], Tower[Floats]]:
+def _shipped() -> tuple[Floats, Tower[Floats], Tower[Floats]]:
     stored = load_file(FILES / "matcher.safetensors")
     context, reply = (
         Tower(stored[f"{side}.first"], stored[f"{side}.bias"], stored[f"{side}.second"])
         for side in ("context", "reply")
     )
-    return torch.from_numpy(stored["rows"] * stored["scales"][:, None]), context, reply
+    return stored["rows"] * stored["scales"][:, None], context, reply

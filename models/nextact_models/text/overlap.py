@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from nextact_models.text.arrays import Floats
+from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import LAST, Reading
-from nextact_models.text.words import TRAITS
+from nextact_models.text.words import CONTENT, SALT
 
 OVERLAPS = 8
 
-_CONTENT = TRAITS.index("content")
-_IN_LAST, _IN_EARLIER, _IN_OWN, _IN_ITSELF = _PLACES = np.array([1, 2, 4, 8], np.uint8)
+_IN_LAST, _IN_EARLIER, _IN_OWN, _IN_ITSELF = 1, 2, 4, 8
 
 
 def overlaps(reading: Reading) -> Floats:
@@ -17,32 +17,62 @@ def overlaps(reading: Reading) -> Floats:
 
     the user's last message, the user's earlier ones, the bot's own, and earlier in itself.
     """
-    encoded, size, lengths = reading.encoded, reading.size, reading.lengths
-    places = np.zeros(len(lengths), np.uint8)
-    places[size:-1] = np.where(reading.own, _IN_OWN, _IN_EARLIER)
-    places[reading.recent[:, LAST]] = _IN_LAST
-    situations = np.concatenate((reading.owner, reading.message_owner, [-1])).repeat(lengths)
-
-    # One sort brings a situation's equal grams together. The low bits carry their positions.
-    content = encoded.traits[:, _CONTENT].nonzero()[0]
-    words = np.concatenate((content, np.arange(len(situations))))
-    grams = np.concatenate((encoded.words[content], reading.bigrams)) + (situations[words] << 32)
-    bits = len(grams).bit_length()
-    ordered = ((grams * 0x5851F42D4C957F2D) >> bits << bits) | np.arange(len(grams))
-    ordered.sort()
-    positions, ordered = ordered & ((1 << bits) - 1), ordered >> bits
-    texts = reading.text_of[words[positions]]
-    opens = np.concatenate(([True], ordered[1:] != ordered[:-1]))
-    found = np.bitwise_or.reduceat(places[texts], opens.nonzero()[0])[opens.cumsum() - 1]
-    found[1:] |= (~opens[1:] & (texts[1:] == texts[:-1])) * _IN_ITSELF
-
-    # Counting each text's combinations of places, and then unpacking them, is one pass.
-    combinations = texts * 32 + (positions >= len(content)) * 16 + found
-    counts = np.bincount(combinations, minlength=len(lengths) * 32)[: size * 32]
-    shares: Floats = counts.astype(np.float32).reshape(size, 32) @ _UNPACK
-    shares[:, :4] /= encoded.counts[:size, _CONTENT, None] + 1
-    shares[:, 4:] /= lengths[:size, None]
+    encoded, shares = reading.encoded, np.zeros((reading.size, OVERLAPS), np.float32)
+    grams = encoded.words, reading.bigrams, encoded.traits, encoded.offsets
+    layout = reading.offsets, reading.message_offsets, reading.own, reading.recent
+    _count(*grams, *layout, SALT, shares)
     return shares
 
 
-_UNPACK = np.kron(np.eye(2), np.arange(16)[:, None] & _PLACES > 0).astype(np.float32)
+@inlined
+def _slot(table: Ints, gram: int, salt: int) -> int:
+    """A row of the table is a gram, its places, and the last candidate that used it, plus 1."""
+    slot = (gram * salt >> 32) & (len(table) - 1)
+    while table[slot, 0] != gram and table[slot, 0] != 0:
+        slot = (slot + 1) & (len(table) - 1)
+    table[slot, 0] = gram
+    return slot
+
+
+@compiled
+def _count(
+    words: Ints,
+    bigrams: Ints,
+    traits: Flags,
+    starts: Ints,
+    candidates: Ints,
+    messages: Ints,
+    own: Flags,
+    recent: Ints,
+    salt: int,
+    shares: Floats,
+) -> None:
+    size = len(shares)
+    for situation in range(len(recent)):
+        first, end = candidates[situation], candidates[situation + 1]
+        oldest, newest = size + messages[situation], size + messages[situation + 1]
+        slots = 1
+        while slots <= 3 * (starts[end] - starts[first] + starts[newest] - starts[oldest]):
+            slots *= 2
+        table = np.zeros((slots, 3), np.int64)
+        # A word's gram is positive and a bigram's is negative.
+        for text in range(oldest, newest):
+            place = _IN_OWN if own[text - size] else _IN_EARLIER
+            place = _IN_LAST if text == recent[situation, LAST] else place
+            for at in range(starts[text], starts[text + 1]):
+                table[_slot(table, ~bigrams[at], salt), 1] |= place
+                if traits[at, CONTENT]:
+                    table[_slot(table, words[at] + 1, salt), 1] |= place
+        for text in range(first, end):
+            content = 0
+            for at in range(starts[text], starts[text + 1]):
+                content += traits[at, CONTENT]
+                for kind in range(0 if traits[at, CONTENT] else 1, 2):
+                    slot = _slot(table, ~bigrams[at] if kind else words[at] + 1, salt)
+                    places = table[slot, 1] | _IN_ITSELF * (table[slot, 2] == text + 1)
+                    table[slot, 2] = text + 1
+                    for bit in range(4):
+                        shares[text, 4 * kind + bit] += np.float32(places >> bit & 1)
+            for bit in range(4):
+                shares[text, bit] /= content + 1
+                shares[text, 4 + bit] /= starts[text + 1] - starts[text]

@@ -1,18 +1,25 @@
 """A batch of situations with its text encoded: what every block of features starts from."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from nextact_models.dialogue.situation import Situation
-from nextact_models.text.arrays import Floats, Ints, offsets_of
-from nextact_models.text.encoder import StaticEncoder
+from nextact_models.text.arrays import Floats, Ints, owners_of
+from nextact_models.text.compiled import compiled, inlined
+from nextact_models.text.encoder import Encoder
 from nextact_models.text.words import key_of
 
 LAST, OWN, EARLIER, OWN_EARLIER = range(4)
 """The columns of `Reading.recent`."""
 
 
+_USER, _BOT, _SETUP = range(3)
+_SIDES = {"assistant": _BOT, "system": _SETUP, "developer": _SETUP}
+
+
+@inlined
 def mix(first: Ints, second: Ints | int) -> Ints:
     """A 32-bit hash of two hashes, in which their order counts."""
     return ((first * 0x2545F491 + second) * 0x5851F42D4C957F2D >> 29) & 0xFFFFFFFF
@@ -24,7 +31,7 @@ class Reading:
     A message is the bot's own if its role is `assistant`. Tool results count as the user's side.
     """
 
-    def __init__(self, situations: Sequence[Situation], encoder: StaticEncoder) -> None:
+    def __init__(self, situations: Sequence[Situation], encoder: Encoder) -> None:
         self.situations = situations
         self.candidates = [each for situation in situations for each in situation.candidates]
         self.messages = [each for situation in situations for each in situation.messages]
@@ -33,51 +40,72 @@ class Reading:
         texts += [each.content for each in self.messages]
         texts.append("")
         self.encoded = encoder.encode(texts)
-
-        numbers = np.arange(len(situations))
-        offered = np.array([len(situation.candidates) for situation in situations], np.int64)
-        said = np.array([len(situation.messages) for situation in situations], np.int64)
-        self.offsets = offsets_of(offered)
-        """Where each situation's candidates start."""
-        self.owner = numbers.repeat(offered)
-        """The situation of each candidate."""
-        self.message_offsets = offsets_of(said)
-        self.message_owner = numbers.repeat(said)
-        self.own = np.array([each.role == "assistant" for each in self.messages], np.bool_)
-        """Whether each message is the bot's own."""
-        self.age = self.message_offsets[1:].repeat(said) - np.arange(1, len(self.messages) + 1)
-        """How many messages follow each message."""
-        self.recent = self._recent()
-        """For each situation, the user's last text, the bot's, and the ones before those."""
-
-        sources = [each.source for each in self.candidates] + [
-            each.source for each in self.messages
-        ]
-        self.sources = np.array([key_of(each) if each else 0 for each in [*sources, None]])
-        """A hash of each text's source, or 0."""
-        self.keys = np.array([key_of(text) for text in texts])
+        self.keys = np.fromiter(map(key_of, texts), np.int64, len(texts))
         """A hash of each whole text, or 0 for an empty one."""
+        self.sources = np.zeros(len(texts), np.int64)
+        """A hash of each text's source, or 0."""
+        sources = [each.source for each in self.candidates]
+        sources += [each.source for each in self.messages]
+        if any(sources):
+            self.sources[:-1] = [key_of(each) if each else 0 for each in sources]
 
-        words, offsets = self.encoded.words, self.encoded.offsets
-        self.lengths: Ints = offsets[1:] - offsets[:-1]
-        """The words in each text, counting its start mark."""
-        self.text_of: Ints = np.arange(len(texts)).repeat(self.lengths)
-        """The text of each word."""
-        self.bigrams = mix(words, np.concatenate((words[1:], words[:1])))
+        counts = [0, 0]
+        for situation in situations:
+            counts += (counts[-2] + len(situation.candidates), counts[-1] + len(situation.messages))
+        self.offsets = np.array(counts[::2], np.int64)
+        """Where each situation's candidates start."""
+        self.message_offsets = np.array(counts[1::2], np.int64)
+        self.owner = owners_of(self.offsets)
+        """The situation of each candidate."""
+        sides = np.array([_SIDES.get(each.role, _USER) for each in self.messages], np.int64)
+        self.own = sides == _BOT
+        """Whether each message is the bot's own."""
+        self.recent = np.empty((len(situations), 4), np.int64)
+        """For each situation, the user's last text, the bot's, and the ones before those."""
+        _find_recent(sides, self.message_offsets, self.size, self.recent)
+        self.bigrams = np.empty_like(self.encoded.words)
         """A hash of each word with the next. After a text's last word comes a start mark."""
-        self.recent_vectors: Floats = self.encoded.vectors[self.recent]
+        _pair(self.encoded.words, self.bigrams)
 
-    def _recent(self) -> Ints:
-        empty = self.size + len(self.messages)
-        recent: list[int] = []
-        position = self.size
-        for situation in self.situations:
-            last = own = earlier = own_earlier = empty
-            for message in situation.messages:
-                if message.role == "assistant":
-                    own, own_earlier = position, own
-                elif last == empty or message.role not in ("system", "developer"):
-                    last, earlier = position, last
-                position += 1
-            recent += (last, own, earlier, own_earlier)
-        return np.array(recent, np.int64).reshape(-1, 4)
+    @cached_property
+    def message_owner(self) -> Ints:
+        return owners_of(self.message_offsets)
+
+    @cached_property
+    def age(self) -> Ints:
+        """How many messages follow each message."""
+        return self.message_offsets[1:][self.message_owner] - np.arange(1, len(self.messages) + 1)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """The words in each text, counting its start mark."""
+        return self.encoded.offsets[1:] - self.encoded.offsets[:-1]
+
+    @cached_property
+    def text_of(self) -> Ints:
+        """The text of each word."""
+        return owners_of(self.encoded.offsets)
+
+    @cached_property
+    def recent_vectors(self) -> Floats:
+        return self.encoded.vectors[self.recent]
+
+
+@compiled
+def _pair(words: Ints, bigrams: Ints) -> None:
+    for at in range(len(words)):
+        bigrams[at - 1] = mix(words[at - 1], words[at])
+
+
+@compiled
+def _find_recent(sides: Ints, offsets: Ints, first: int, recent: Ints) -> None:
+    empty = first + len(sides)
+    for situation in range(len(recent)):
+        last = own = earlier = own_earlier = empty
+        for message in range(offsets[situation], offsets[situation + 1]):
+            if sides[message] == _BOT:
+                own, own_earlier = first + message, own
+            elif last == empty or sides[message] == _USER:
+                last, earlier = first + message, last
+        recent[situation, LAST], recent[situation, EARLIER] = last, earlier
+        recent[situation, OWN], recent[situation, OWN_EARLIER] = own, own_earlier

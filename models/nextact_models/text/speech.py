@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from nextact_models.text.arrays import Flags, Floats, Ints
 from nextact_models.text.encoder import FILES, Encoded
-from nextact_models.text.words import TRAITS
+from nextact_models.text.words import CONTENT, WORD
 
 ACTS = (
     "accept",
@@ -28,8 +28,6 @@ ACTS = (
 )
 SENTIMENTS = ("negative", "neutral", "positive")
 
-_WORD, _CONTENT = TRAITS.index("word"), TRAITS.index("content")
-
 
 class Speech(NamedTuple):
     """For each text: an index into `ACTS`, one into `SENTIMENTS`, and whether it is generic."""
@@ -43,8 +41,8 @@ def speech_features(encoded: Encoded, texts: Ints) -> Floats:
     """The sentence vector, which traits occur, the first word's traits, and shortness."""
     counts = encoded.counts[texts]
     first = encoded.traits.take(encoded.offsets[texts] + 1, axis=0, mode="clip")
-    shortness = 3 / (counts[:, _WORD, None] + 2)
-    parts = (4 * encoded.vectors[texts], np.minimum(counts, 1), first, shortness)
+    shortness = 3 / (counts[:, WORD, None] + 2)
+    parts = (4 * encoded.static[texts], np.minimum(counts, 1), first, shortness)
     return np.concatenate(parts, axis=1)
 
 
@@ -53,9 +51,9 @@ def describe(encoded: Encoded, texts: Ints) -> Speech:
     weights, biases = _classifiers()
     scores = speech_features(encoded, texts) @ weights + biases
     acts, sentiments = scores[:, : len(ACTS)].argmax(1), scores[:, len(ACTS) :].argmax(1)
-    wordless = encoded.counts[texts, _WORD] == 0
+    wordless = encoded.counts[texts, WORD] == 0
     acts[wordless], sentiments[wordless] = ACTS.index("other"), SENTIMENTS.index("neutral")
-    return Speech(acts, sentiments, encoded.counts[texts, _CONTENT] == 0)
+    return Speech(acts, sentiments, encoded.counts[texts, CONTENT] == 0)
 
 
 @cache

@@ -1,9 +1,15 @@
 """Splitting text of any script into words, and what a single word shows by itself."""
 
 import re
+import secrets
 import unicodedata
 from collections.abc import Sequence
 from zlib import crc32
+
+import numpy as np
+
+from nextact_models.text.arrays import Bytes, Ints
+from nextact_models.text.compiled import compiled
 
 LONGEST_TEXT = 1000
 """Characters read from one text. A longer one is read at its start and its end."""
@@ -11,13 +17,21 @@ LONGEST_TEXT = 1000
 START = "\x00"
 """The word that opens every text. It separates texts, and makes the first word a bigram."""
 
-_PUNCTUATION = [(mark, f" {mark} ") for mark in '.,?!:;"()[]{}<>-/*=']
+SALT = secrets.randbits(62) | 1
+"""Multiplies the keys of hash tables, so that no text can be written to make them slow."""
+
+_LONGEST_KEYED = 4096
+
+_LETTER, _SPACE, _MARK = range(3)
+_KINDS = np.full(256, _LETTER, np.uint8)
+_KINDS[:33] = _SPACE
+_KINDS[list(f'{START}.,?!:;"()[]{{}}<>-/*='.encode())] = _MARK
 # Scripts that are written without spaces are read a character at a time, as are symbols.
 _SINGLE = re.compile(
-    "[\u00a1\u00ab\u00bb\u00bf\u060c\u0964\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
-    "\u2010-\u9fff\uf900-\ufaff\U0001f000-\U0003ffff]"
+    "([\u00a1\u00ab\u00bb\u00bf\u060c\u0964\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
+    "\u2010-\u9fff\uf900-\ufaff\U0001f000-\U0003ffff])"
 )
-_LOOSE_CLITIC = re.compile(r" (?<!\x00 )(?:' ?(?=(?:s|t|m|d|re|ve|ll)\b)|n't\b)")
+_LOOSE_CLITIC = re.compile(r" (?:' ?(?=(?:s|t|m|d|re|ve|ll)\b)|n't\b)")
 
 
 def _word_set(words: str) -> frozenset[str]:
@@ -64,24 +78,46 @@ _CLASSES = {
 
 TRAITS = ("word", "content", "capital", "digit", "symbol", *_CLASSES)
 """What is counted for each word, in the order that `traits_of` gives."""
+WORD, CONTENT, CAPITAL = range(3)
 
 
-def split(texts: Sequence[str]) -> list[str]:
-    """The words of all the texts in one list, each text opened by `START`.
-
-    Working on one joined string keeps Python's loop to a step a text, not a step a word.
-    """
+def joined(texts: Sequence[str]) -> bytes:
+    """All the texts as one string of UTF-8, each opened by `START`."""
     plain = [
         text if len(text) <= LONGEST_TEXT and text.isascii() and START not in text else _tidy(text)
         for text in texts
     ]
-    joined = f" {START} ".join(["", *plain])
-    if " '" in joined or " n't" in joined:
-        joined = _LOOSE_CLITIC.sub(lambda found: found[0].strip(), joined)
-    for mark, spaced in _PUNCTUATION:
-        if mark in joined:
-            joined = joined.replace(mark, spaced)
-    return joined.split()
+    whole = START.join(["", *plain])
+    if " '" in whole or " n't" in whole:
+        whole = _LOOSE_CLITIC.sub(lambda found: found[0].strip(), whole)
+    return whole.encode()
+
+
+def locate(data: bytes) -> Ints:
+    """A row for each word: where it starts, where it ends, and a hash for this process alone."""
+    found = np.empty((len(data), 3), np.int64)
+    return found[: _locate(np.frombuffer(data, np.uint8), SALT, found)]
+
+
+@compiled
+def _locate(data: Bytes, salt: int, found: Ints) -> int:
+    count = at = 0
+    while at < len(data):
+        start, kind, code = at, _KINDS[data[at]], (salt ^ data[at]) * salt
+        at += 1
+        if kind == _SPACE:
+            continue
+        while kind == _LETTER and at < len(data) and _KINDS[data[at]] == _LETTER:
+            code = (code ^ (code >> 32) ^ data[at]) * salt
+            at += 1
+        found[count, 0], found[count, 1], found[count, 2] = start, at, code
+        count += 1
+    return count
+
+
+def split(text: str) -> list[str]:
+    data = joined([text])
+    return [data[start:end].decode() for start, end, _ in locate(data)[1:].tolist()]
 
 
 def _tidy(text: str) -> str:
@@ -89,7 +125,7 @@ def _tidy(text: str) -> str:
         text = f"{text[: LONGEST_TEXT * 2 // 3]} {text[-LONGEST_TEXT // 3 :]}"
     text = unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
     text = text.replace(START, " ").replace("’", "'").replace("؟", "?")
-    return _SINGLE.sub(lambda found: f" {found[0]} ", text[: 2 * LONGEST_TEXT])
+    return " ".join(_SINGLE.split(text[: 2 * LONGEST_TEXT]))
 
 
 def traits_of(word: str) -> list[bool]:
@@ -106,5 +142,5 @@ def traits_of(word: str) -> list[bool]:
 
 
 def key_of(text: str) -> int:
-    """A 32-bit hash that is the same in every process."""
-    return crc32(text.encode(errors="replace"))
+    """A 32-bit hash that is the same in every process. A huge text is known by its start."""
+    return crc32(text[:_LONGEST_KEYED].encode("utf-8", "replace"))
