@@ -1,6 +1,7 @@
 """A dialogue as one JSON document: the form of import, export and `GET` alike."""
 
 import difflib
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any
@@ -90,18 +91,22 @@ _KEYS = frozenset(LoggedMessage.__annotations__)
 
 
 @lru_cache(maxsize=256)
-def _meant(key: str) -> str | None:
-    return next(iter(difflib.get_close_matches(key.lower(), _KEYS, n=1, cutoff=0.8)), None)
+def _meant(key: str, ours: frozenset[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(key.lower(), ours, n=1, cutoff=0.8)), None)
 
 
-def _check_spelling(message: Any) -> Any:
-    """Other tools add keys of their own to messages, so only near misses of ours are refused."""
-    if isinstance(message, dict):
-        for key in message.keys() - _KEYS - {"tool_call_id"}:
-            if key == "rating":
-                raise ValueError('"rating" is about the dialogue; a message takes a "label"')
-            if meant := _meant(key[:40]):
-                raise ValueError(f'"{key[:40]}" is not a known field: did you mean "{meant}"?')
+def check_spelling(others: Iterable[str], ours: frozenset[str]) -> None:
+    """Other tools add keys of their own, so only near misses of ours are refused."""
+    for key in others:
+        if meant := _meant(key[:40], ours):
+            raise ValueError(f'"{key[:40]}" is not a known field: did you mean "{meant}"?')
+
+
+def _check_keys(message: Any) -> Any:
+    if isinstance(message, dict) and not message.keys() <= _KEYS:
+        if message.get("rating") is not None:
+            raise ValueError('"rating" is about the dialogue; a message takes a "label"')
+        check_spelling(sorted(message.keys() - _KEYS - {"tool_call_id"}), _KEYS)
     return message
 
 
@@ -125,4 +130,4 @@ class Document(Strict):
     user_id: Id | None = None
     rating: Rating | None = None
     ended: bool | None = Field(None, description="`false`: still open, or its log was cut off.")
-    messages: list[Annotated[LoggedMessage, BeforeValidator(_check_spelling)]]
+    messages: list[Annotated[LoggedMessage, BeforeValidator(_check_keys)]]

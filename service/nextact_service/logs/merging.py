@@ -16,6 +16,10 @@ _MADE_UP = ("decision_id", "time")
 """An import gives these to turns that have none, so they differ between equal documents."""
 
 
+class Stranger(Invalid):
+    """The document has the id of a logged dialogue, and other words."""
+
+
 def additions(logged: Ledger, document: Document, whole: list[Entry], now: float) -> list[Entry]:
     """New turns and new feedback. What the document leaves out is kept; a conflict is refused.
 
@@ -24,7 +28,13 @@ def additions(logged: Ledger, document: Document, whole: list[Entry], now: float
     old = exporting.document(logged)["messages"]
     new = exporting.document(Ledger(logged.id, whole))["messages"]
     if document.user_id not in (None, logged.user_id) and logged.user_id is not None:
-        raise _differs("user_id")
+        raise _differs("user_id", Stranger)
+    for number, (was, says) in enumerate(zip(old, new, strict=False)):
+        for name in ("role", "content"):
+            if (was.get(name) or None) != (says.get(name) or None):
+                raise _differs(f"messages[{number}].{name}", Stranger)
+        if "candidates" in says and _offers(was) != _offers(says):
+            raise _differs(f"messages[{number}].candidates", Stranger)
     if None not in (document.rating, logged.rating) and document.rating != logged.rating:
         raise _differs("rating")
     found = []
@@ -54,11 +64,13 @@ def _news(was: Json, says: Json, where: str) -> Feedback | None:
     return Feedback(**fresh) if fresh else None
 
 
+def _offers(message: Json) -> list[Json]:
+    return [each | {"label": None} for each in message.get("candidates", ())]
+
+
 def _new_labels(was: list[Json], says: list[Json] | None, where: str) -> dict[int, float]:
     if says is None:
         return {}
-    if [each | {"label": None} for each in was] != [each | {"label": None} for each in says]:
-        raise _differs(f"{where}.candidates")
     labels = {index: each["label"] for index, each in enumerate(says) if "label" in each}
     for index, label in labels.items():
         if was[index].get("label", label) != label:
@@ -85,5 +97,5 @@ def _continuation(logged: Ledger, old: list[Json], document: Document, now: floa
     return continuation
 
 
-def _differs(field: str) -> Invalid:
-    return Invalid.fields({field: "differs from the dialogue that is logged under this id"})
+def _differs(field: str, kind: type[Invalid] = Invalid) -> Invalid:
+    return kind.fields({field: "differs from the dialogue that is logged under this id"})

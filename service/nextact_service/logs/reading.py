@@ -10,8 +10,9 @@ import msgspec
 from nextact_models.dialogue.history import ArmRef, Dialogue, PolicyRef
 from nextact_models.dialogue.situation import Candidate, Choice, Message
 from nextact_service.errors import Invalid
+from nextact_service.formats.records import json_lines, text_lines
 from nextact_service.input.chat import to_candidate, to_message
-from nextact_service.input.parsing import lines, parse_json, validate
+from nextact_service.input.parsing import parse_json, validate
 from nextact_service.logs.documents import Document, LoggedMessage
 from nextact_storage.log.events import Decided, Ended, Entry, Feedback, Said
 from nextact_storage.log.ledger import Ledger
@@ -21,14 +22,19 @@ _OF_A_DECISION = ("decision_id", "candidates", "sent", "probability", "label", "
 
 def read_dialogues(path: Path) -> list[Dialogue]:
     """A JSON Lines file as training would see it after an import. A bad line raises `Invalid`."""
-    with path.open("rb") as stream:
-        documents = [validate(Document, parse_json(line)) for _, line in lines(stream)]
+    with path.open("rb") as stream, text_lines(stream) as lines:
+        documents = [validate(Document, parse_json(line)) for _, line in json_lines(lines)]
     return [Ledger(dialogue_id(each), entries(each, now=0.0)).dialogue() for each in documents]
 
 
 def dialogue_id(document: Document) -> str:
     """Without an id, a dialogue is known by its content, so that importing twice adds nothing."""
-    return document.id or _digest(msgspec.json.encode(vars(document), order="sorted"))
+    return document.id or _fingerprint(document)
+
+
+def renamed(document: Document) -> Document:
+    """Under an id that no other dialogue has, and that the same document always gets."""
+    return document.model_copy(update={"id": f"{document.id:.200}~{_fingerprint(document)}"})
 
 
 def entries(document: Document, now: float) -> list[Entry]:
@@ -171,6 +177,10 @@ def _choice(logged: LoggedMessage, count: int, where: str) -> Choice | None:
         [score["probability"] for score in scores],
         logged.get("abstract_state"),
     )
+
+
+def _fingerprint(document: Document) -> str:
+    return _digest(msgspec.json.encode(vars(document), order="sorted"))
 
 
 def _digest(data: bytes) -> str:
