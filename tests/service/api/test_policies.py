@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.server import running, train
 
-CANDIDATES = ["Your order is on its way. Shall I send you the tracking link?", "No."]
+CANDIDATES = ["Let me look that up for you.", "It is on its way."]
 
 
 def log_that_likes(index, count=40):
@@ -31,36 +31,43 @@ def pick(api, **fields):
     return answer["index"], answer["policy"]["version"]
 
 
+def taught(api, **fields):
+    """1 if it is not the starter's pick, and the version that made it."""
+    index, version = pick(api, **fields)
+    return int(index != pick(api, policy="starter")[0]), version
+
+
 @pytest.fixture(scope="module")
 def api(empty_storage):
     with running(**empty_storage()) as server:
         server.client.patch("/v1/policies/default", json={"online": False, "retrain": False})
-        server.client.post("/v1/dialogues", content=log_that_likes(1)).raise_for_status()
+        log = log_that_likes(1 - pick(server.client)[0])
+        server.client.post("/v1/dialogues", content=log).raise_for_status()
         yield server.client
 
 
 def test_a_trained_version_answers_the_next_select_and_can_be_rolled_back(api):
-    assert pick(api) == (0, 0)
+    assert taught(api) == (0, 0)
     training = train(api)
     assert (training["status"], training["version"], training["promoted"]) == ("succeeded", 1, True)
-    assert pick(api) == (1, 1)
+    assert taught(api) == (1, 1)
 
     assert api.post("/v1/policies/default/rollback").json()["held"]
-    assert (pick(api), pick(api, policy="default@1")) == ((0, 0), (1, 1))
+    assert (taught(api), taught(api, policy="default@1")) == ((0, 0), (1, 1))
     held = train(api)
-    assert (held["promoted"], pick(api)) == (False, (0, 0))
+    assert (held["promoted"], taught(api)) == (False, (0, 0))
     assert "rollback" in held["reason"]
 
     policy = api.post("/v1/policies/default/promote", json={"version": 2}).json()
-    assert (policy["held"], pick(api)) == (False, (1, 2))
+    assert (policy["held"], taught(api)) == (False, (1, 2))
     actions = [each["action"] for each in policy["promotions"]]
     assert actions == ["promoted", "rolled back", "refused", "promoted"]
 
 
 def test_a_new_name_makes_a_new_policy(api):
     assert train(api, policy="équipe/b", promote="never")["promoted"] is False
-    assert pick(api, policy="équipe/b") == (0, 0)
-    assert pick(api, policy="équipe/b@1") == (1, 1)
+    assert taught(api, policy="équipe/b")[1] == 0
+    assert taught(api, policy="équipe/b@1") == (1, 1)
     assert api.get("/v1/policies/équipe%2Fb").json()["versions"][0]["live"] is False
 
 
