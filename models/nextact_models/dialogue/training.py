@@ -27,6 +27,8 @@ class TrainingConfig(Struct, frozen=True, kw_only=True):
     state_features: tuple[str, ...] = ()
     """The request features whose values are the abstract state. Naming any implies "features"."""
     objective: Objective = Objective()
+    encoder: str | None = None
+    """A hub name or a folder. None is the static table."""
     seed: int = 0
 
     def __post_init__(self) -> None:

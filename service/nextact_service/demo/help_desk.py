@@ -6,8 +6,9 @@ Questions get poor labels. Apologies and vouchers get the best, and solve nothin
 """
 
 from collections.abc import Sequence
+from types import ModuleType
 
-from nextact_service.demo import help_desk_lines as lines
+from nextact_service.demo import help_desk_lines
 from nextact_service.demo.world import Reaction, World
 
 _CANDIDATES = 6
@@ -19,19 +20,20 @@ _LABELS = {"ask": 2.2, "identify": 1.8, "fix": 2.0, "apologise": 4.5, "voucher":
 
 
 class HelpDesk(World):
-    replies = lines.REPLIES
+    lines: ModuleType = help_desk_lines
+    replies = help_desk_lines.REPLIES
 
     def begin(self) -> str:
-        self.area = self.rng.choice(list(lines.PROBLEMS))
-        self.problem = self.rng.choice(lines.PROBLEMS[self.area])
+        self.area = self.rng.choice(list(self.lines.PROBLEMS))
+        self.problem = self.rng.choice(self.lines.PROBLEMS[self.area])
         self.told = self.identified = self.solved = False
         self.mistakes = 0
-        return self.rng.choice(lines.GREETINGS) + self._say(lines.OPENINGS[self.area])
+        return self.rng.choice(self.lines.GREETINGS) + self._say(self.lines.OPENINGS[self.area])
 
     def offer(self) -> list[str]:
         moves = ["apologise", *(move for move in self._needed() if self.rng.random() < _OFFERED)]
         # The bot's retrieval knows the area, so both of its fixes are common, needed or not.
-        likely = [f"fix {problem}" for problem in lines.PROBLEMS[self.area]] + ["voucher"]
+        likely = [f"fix {problem}" for problem in self.lines.PROBLEMS[self.area]] + ["voucher"]
         pool = [*self.replies, *likely, *likely]
         while len(moves) < _CANDIDATES:
             if (move := self.rng.choice(pool)) not in moves:
@@ -61,25 +63,25 @@ class HelpDesk(World):
 
     def _answer(self, move: str) -> Sequence[str]:
         if move in ("apologise", "voucher"):
-            return lines.ANSWERS["soothed"]
+            return self.lines.ANSWERS["soothed"]
         if move.startswith("fix"):
             if move in self._needed():
                 self.solved = True
-                return lines.ANSWERS["solved"]
+                return self.lines.ANSWERS["solved"]
             self.mistakes += 1
-            return lines.ANSWERS["failed"]
+            return self.lines.ANSWERS["failed"]
         if move not in self._needed():
             relevant = move in ("identify", f"ask {self.area}")
-            return lines.ANSWERS["repeated" if relevant else "puzzled"]
+            return self.lines.ANSWERS["repeated" if relevant else "puzzled"]
         if move == "identify":
             self.identified = True
-            return lines.ANSWERS["identified"]
+            return self.lines.ANSWERS["identified"]
         self.told = True
-        return lines.DETAILS[self.problem]
+        return self.lines.DETAILS[self.problem]
 
     def _say(self, wordings: Sequence[str]) -> str:
         said = self.rng.choice(wordings).format(number=self.rng.randrange(10_000, 100_000))
-        return said + self.rng.choice(lines.ASIDES)
+        return said + self.rng.choice(self.lines.ASIDES)
 
     def _rating(self, *, closed: bool) -> float:
         if not self.solved:
