@@ -26,6 +26,7 @@ head = Table(
     Column("position", BigInteger, nullable=False),
     Column("turns", BigInteger, nullable=False),
     Column("signals", BigInteger, nullable=False),
+    Column("outcomes", BigInteger, nullable=False),
     Column("feedback", BigInteger, nullable=False),
     Column("feedback_delay", Double, nullable=False),
     Column("shadowed", BigInteger, nullable=False),
@@ -60,6 +61,7 @@ events = Table(
     Index(
         "events_by_user",
         "user_id",
+        "position",
         sqlite_where=text("user_id IS NOT NULL"),
         postgresql_where=text("user_id IS NOT NULL"),
     ),
@@ -191,3 +193,46 @@ processes = Table(
     Column("health", Text, nullable=False),
 )
 """Who is running. The one worker that leads runs the online learners."""
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("tally", Text, nullable=False),
+    Column("history", Text, nullable=False),
+)
+"""`tally` holds the running sums of `units`, so that results never reread the log."""
+
+exposures = Table(
+    "exposures",
+    metadata,
+    Column("dialogue", Text, primary_key=True),
+    Column("experiment", Text, primary_key=True),
+    Column("unit", Text, nullable=False),
+    Column("began", Double, nullable=False),
+    Column("counted", Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Index("exposures_by_age", "counted", "began"),
+)
+"""What each dialogue adds to its unit, so that it can be taken back. Ids here are digests."""
+
+units = Table(
+    "units",
+    metadata,
+    Column("unit", Text, primary_key=True),
+    Column("experiment", Text, primary_key=True),
+    Column("arm", Text, nullable=False),
+    Column("phase", BigInteger, nullable=False),
+    Column("outcome", Text, nullable=False),
+)
+"""The users or dialogues that were dealt an arm."""
+
+tallied = Table(
+    "tallied",
+    metadata,
+    Column("position", BigInteger, nullable=False),
+    Column("steps", BigInteger, primary_key=True, autoincrement=False),
+)
+"""One row, from the first experiment on: how far into the log the tallies reach."""

@@ -1,32 +1,35 @@
 """Does a training: reads the log, trains, and decides whether the version goes live."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from datetime import UTC
 from typing import Any
 
 from sqlalchemy import Connection
 
-from nextact_models.algorithms.training import Trained, train
-from nextact_models.dialogue.history import Dialogue
+from nextact_models.algorithms.material import mapped
+from nextact_models.algorithms.training import HeldOut, Trained, train
 from nextact_models.dialogue.training import Progress
+from nextact_models.evaluation.promotion import Verdict, check
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_service.errors import Problem
 from nextact_service.jobs import Work
 from nextact_service.policies import go_live
 from nextact_service.settings import Settings
+from nextact_service.training.reading import past_window, read_log
 from nextact_service.training.requests import TrainingRequest
 from nextact_service.versions import load_live, start_learner
 from nextact_storage import online
 from nextact_storage import policies as store
 from nextact_storage.database import Database
 from nextact_storage.jobs import Job
-from nextact_storage.log.head import Head, read_head
-from nextact_storage.log.reading import newest_dialogues
+from nextact_storage.log.ages import begun_after
+from nextact_storage.log.head import read_head
 from nextact_storage.policies import Policy, Promotion, Version
 
 _READ, _TRAINED = 0.05, 0.95
+_MOST_CHECKED = 300
+"""Dialogues from each held-out fold. It bounds what the check costs."""
 
 
 def work(database: Database, job: Job, settings: Settings) -> Work:
@@ -34,10 +37,17 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
     with database.read() as connection:
         head = read_head(connection)
         before = store.read_policies(connection)[request.policy]
-        _, live, _ = load_live(connection, before)
-    dialogues = yield from _read(database, request, head)
+        number, live, _ = load_live(connection, before)
+        live_to = store.trained_to(connection, before.name, number)
+    reading = read_log(database, head.position, request.max_turns, request.since)
+    dialogues = yield from mapped(reading, lambda done: Progress("reading the log", _READ * done))
     trained = yield from _scaled(train(dialogues, request.config(before.objective), live))
     del dialogues
+    yield Progress("checking for harm", _TRAINED)
+    held_out = _unseen(database, trained.held_out, live_to, settings.outcome_window_hours)
+    checked = (
+        Verdict(False, trained.harm) if trained.harm else check(held_out, live, before.objective)
+    )
     yield Progress("carrying over the online learning", _TRAINED)
     weights, manifest = trained.scorer.to_files()
     try:
@@ -53,7 +63,7 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
         number = store.last_versions(connection).get(policy.name, store.STARTER) + 1
         version = Version(number, now, head.position, job.request, trained.report)
         store.add_version(connection, policy.name, version, weights, manifest)
-        promoted, reason = _verdict(policy, request, trained, job.automatic)
+        promoted, reason = _verdict(policy, request, checked, job.automatic)
         if promoted:
             go_live(connection, policy, number, reason, now)
             policy.held = False
@@ -70,21 +80,6 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
     return publish
 
 
-def _read(
-    database: Database, request: TrainingRequest, head: Head
-) -> Generator[Progress, None, list[Dialogue]]:
-    when = request.since
-    since = when.replace(tzinfo=when.tzinfo or UTC).timestamp() if when else None
-    expected = max(min(head.turns, request.max_turns), 1)
-    dialogues, turns = [], 0
-    for dialogue in newest_dialogues(database, head.position, request.max_turns, since):
-        if len(dialogues) % 500 == 0:
-            yield Progress("reading the log", _READ * min(turns / expected, 1.0))
-        dialogues.append(dialogue)
-        turns += len(dialogue.turns)
-    return dialogues[::-1]
-
-
 def _scaled(training: Generator[Progress, None, Trained]) -> Generator[Progress, None, Trained]:
     with closing(training):
         while True:
@@ -96,8 +91,21 @@ def _scaled(training: Generator[Progress, None, Trained]) -> Generator[Progress,
             yield Progress(step.stage, _READ + (_TRAINED - _READ) * step.fraction)
 
 
+def _unseen(
+    database: Database, held_out: Sequence[HeldOut], live_to: int, window_hours: float
+) -> list[HeldOut]:
+    """The dialogues that the live version was not trained on either, and whose outcomes are in."""
+    unseen = []
+    for dialogues, scorer in held_out:
+        mature = past_window(dialogues, window_hours, time.time())[-_MOST_CHECKED:]
+        with database.read() as connection:
+            fresh = begun_after(connection, [each.id for each in mature], live_to)
+        unseen.append(HeldOut([each for each in mature if each.id in fresh], scorer))
+    return unseen
+
+
 def _verdict(
-    policy: Policy, request: TrainingRequest, trained: Trained, automatic: bool
+    policy: Policy, request: TrainingRequest, checked: Verdict, automatic: bool
 ) -> tuple[bool, str]:
     mode = request.promote or policy.promote
     if mode == "never":
@@ -106,6 +114,4 @@ def _verdict(
         return False, "a rollback holds automatic promotion until a person promotes"
     if mode == "always":
         return True, 'promote is "always"'
-    if trained.harm:
-        return False, trained.harm
-    return True, "checks on held-out dialogues showed no harm"
+    return checked

@@ -67,7 +67,7 @@ def upgrade() -> None:
     op.create_index(
         "events_by_user",
         "events",
-        ["user_id"],
+        ["user_id", "position"],
         unique=False,
         sqlite_where=sa.text("user_id IS NOT NULL"),
         postgresql_where=sa.text("user_id IS NOT NULL"),
@@ -78,6 +78,7 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("turns", sa.BigInteger(), nullable=False),
         sa.Column("signals", sa.BigInteger(), nullable=False),
+        sa.Column("outcomes", sa.BigInteger(), nullable=False),
         sa.Column("feedback", sa.BigInteger(), nullable=False),
         sa.Column("feedback_delay", sa.Double(), nullable=False),
         sa.Column("shadowed", sa.BigInteger(), nullable=False),
@@ -167,4 +168,39 @@ def upgrade() -> None:
         sa.Column("weights", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("policy", "number"),
     )
-    op.execute("INSERT INTO head VALUES (1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)")
+    op.create_table(
+        "experiments",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("tally", sa.Text(), nullable=False),
+        sa.Column("history", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "exposures",
+        sa.Column("dialogue", sa.Text(), nullable=False),
+        sa.Column("experiment", sa.Text(), nullable=False),
+        sa.Column("unit", sa.Text(), nullable=False),
+        sa.Column("began", sa.Double(), nullable=False),
+        sa.Column("counted", sa.Boolean(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("dialogue", "experiment"),
+    )
+    op.create_index("exposures_by_age", "exposures", ["counted", "began"], unique=False)
+    op.create_table(
+        "units",
+        sa.Column("unit", sa.Text(), nullable=False),
+        sa.Column("experiment", sa.Text(), nullable=False),
+        sa.Column("arm", sa.Text(), nullable=False),
+        sa.Column("phase", sa.BigInteger(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("unit", "experiment"),
+    )
+    op.create_table(
+        "tallied",
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("steps", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("steps"),
+    )
+    op.execute("INSERT INTO head VALUES (1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)")

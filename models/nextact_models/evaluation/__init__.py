@@ -1,0 +1,1 @@
+"""Evidence about policies: from live tests, and from logs that other policies wrote."""
