@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from nextact_models.policy.head import USUAL_NOISE
 
-_SLACK, _ALARM, _CLIP = 0.25, 18.0, 3.0
+_SLACK, _ALARM, _CLIP = 0.25, 22.0, 3.0
 """In standard deviations: a shift that is ignored, a sum that proves a change, one error's most."""
 
 _MEMORY = 0.995

@@ -49,12 +49,14 @@ def changed_turns(change: Change) -> list[int]:
     return sorted({*changed, *rest}, reverse=True)
 
 
-def new_labels(change: Change, index: int) -> Iterator[tuple[int, float]]:
+def changed_labels(change: Change, index: int) -> Iterator[tuple[int, float | None]]:
+    """A label becomes None when it turns out that another candidate was sent, and earned it."""
     before = change.before.turns
     known = before[index].labels if index < len(before) else {}
-    for candidate, label in change.after.turns[index].labels.items():
-        if known.get(candidate) != label:
-            yield candidate, label
+    labels = change.after.turns[index].labels
+    for candidate in {**known, **labels}:
+        if known.get(candidate) != labels.get(candidate):
+            yield candidate, labels.get(candidate)
 
 
 def outcome_of(dialogue: Dialogue, index: int) -> Outcome | None:

@@ -90,6 +90,11 @@ class KalmanFilter(Struct, tag=True):
         self.mean = anchor + lu_solve(factors, self.mean - anchor)
         self.covariance = self._tidied(lu_solve(factors, self.covariance))
 
+    def zero(self, weights: NDArray[np.int64]) -> None:
+        """Sets some weights to 0, and the rest to what they would have been without those."""
+        columns = self.covariance[:, weights]
+        self.mean -= columns @ np.linalg.solve(columns[weights], self.mean[weights])
+
     def resize(self, kept: NDArray[np.int64], size: int) -> None:
         """Keeps some weights, and appends new ones of mean 0 and variance 1.
 

@@ -21,9 +21,9 @@ from nextact_models.dialogue.objective import Objective
 from nextact_models.dialogue.situation import Situation
 from nextact_models.online.events import (
     Outcome,
+    changed_labels,
     changed_turns,
     key_of_reply,
-    new_labels,
     outcome_of,
 )
 from nextact_models.online.filters import FILTERS, Doubles, Linearised, Transition
@@ -31,7 +31,8 @@ from nextact_models.online.regression import Lesson, Regression
 from nextact_models.online.relevance import Prior
 from nextact_models.online.roster import Roster
 from nextact_models.online.tally import RatingModel, Tally
-from nextact_models.policy.basis import Basis
+from nextact_models.policy.basis import DISTRUST, Basis
+from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.head import LARGEST, Head, costs_of, weight_draws
 from nextact_models.policy.packing import pack, unpack
 from nextact_models.policy.scorer import CorruptWeights, Scorer
@@ -41,8 +42,9 @@ _TIE_BREAK = 0.01
 _BOLDNESS, _WARM_UP = 0.6, 1000
 """The draws widen towards this, and are half-way after so many lessons: the longer a policy has
 run, the longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
-_NOVELTY = 1.5
+_CURIOSITY, _LEAST_NOISE = 0.25, 0.4
 _GUESS_NOISE = 8.0
+_SAMPLE = 32
 _CACHED_CANDIDATES = 30_000
 
 
@@ -79,6 +81,11 @@ class Learner:
         self._views: dict[str, _View] = {}
         self._cached = 0
 
+    @property
+    def waits_for_feedback(self) -> bool:
+        """Whether a turn teaches nothing until it has feedback. Later, no reward is a lesson too."""
+        return self._state.tally.labels_only
+
     def learn(self, changes: Sequence[Change]) -> bool:
         """Takes one change for each event of the log, in order. True if the weights moved."""
         moved = False
@@ -95,6 +102,10 @@ class Learner:
             self._demote_labels()
         for dialogue in dialogues:
             self._learn(Change(Dialogue(id=dialogue.id, turns=()), dialogue))
+        # What a version has fitted predicts its own training data too well to be judged on them.
+        sample = [turn.situation for each in dialogues[-_SAMPLE:] for turn in each.turns[:1]]
+        for regression in filter(None, (self._state.labels, self._state.outcomes)):
+            regression.kalman.zero(self._fitted_outputs(sample))
 
     def publish(self) -> bytes:
         """The head, for `Scorer.with_online`."""
@@ -110,20 +121,19 @@ class Learner:
         trust = _TIE_BREAK
         if trained.labels_only:
             trust = max((1 + tally.outcomes) ** -0.5, _TIE_BREAK)
-        mean = np.zeros(size)
-        if labels:
-            mean += trust * labels.kalman.mean[:size]
-        if outcomes:
-            mean += outcomes.kalman.mean[:size] / unit
-        root = np.linalg.cholesky(leading.covariance[:size, :size])
-        # Otherwise one unlucky try, or the version's dislike, would leave it to the floor.
-        root += np.diag(_NOVELTY * roster.novelty())
+        mean, belief = np.zeros(size), leading.belief(size)
+        for regression, weight in ((labels, trust), (outcomes, 1 / unit)):
+            if regression:
+                mean += weight * (belief if regression is leading else regression.belief(size)).mean
         warmth = leading.step / (leading.step + _WARM_UP)
         head = Head(
             slots=roster.slots,
             mean=mean.astype(np.float32),
-            draws=(root @ weight_draws(size)).astype(np.float16),
-            variances=leading.prior.variances.astype(np.float32),
+            draws=(belief.root @ weight_draws(size)).astype(np.float16),
+            urges=(_CURIOSITY * max(leading.watch.noise, _LEAST_NOISE) * roster.neglect()).astype(
+                np.float32
+            ),
+            variances=belief.variances.astype(np.float32),
             noise=leading.watch.noise,
             boldness=untaught.boldness + warmth * (_BOLDNESS - untaught.boldness),
             trust=trust * unit if trained.labels_only else trained.scale,
@@ -146,10 +156,20 @@ class Learner:
             raise CorruptWeights("the learner's state belongs to another version")
         self._state = state
 
+    def _fitted_outputs(self, sample: Sequence[Situation]) -> Ints:
+        """The weights of the version's outputs, but for those that are still the starter's."""
+        own, starter = (
+            each.basis(each.score(sample)).dense for each in (self._scorer, load_starter())
+        )
+        outputs = self._state.roster.slots.outputs
+        if own.shape != starter.shape:
+            return outputs
+        return outputs[~np.isclose(own, starter).all(axis=0)[outputs]]
+
     def _learn(self, change: Change) -> bool:
         moved = False
         for index in changed_turns(change):
-            for candidate, label in new_labels(change, index):
+            for candidate, label in changed_labels(change, index):
                 moved |= self._learn_label(change.after.turns[index], candidate, label)
         tally = self._state.tally
         if tally.labels_only and self._objective.has_outcome(change.after):
@@ -175,23 +195,30 @@ class Learner:
             # Until now it has learned costs alone, with no future.
             self._state.outcomes = None
 
-    def _learn_label(self, turn: Turn, candidate: int, label: float) -> bool:
+    def _learn_label(self, turn: Turn, candidate: int, label: float | None) -> bool:
         view, state = self._view(turn), self._state
         phi = self._admit(view, candidate)
         if state.labels is None:
+            distrust = DISTRUST if self._scorer.yardstick.labels_only else 0.0
             state.labels = Regression.start(
-                Linearised, Prior.start(state.roster.kinds), bootstraps=False
+                Linearised, Prior.start(state.roster.kinds), bootstraps=False, distrust=distrust
             )
-        surprise = self._objective.of_label(label) - float(view.label[candidate])
-        return state.labels.teach(
-            Lesson(
-                key_of_reply(turn, candidate),
-                Transition(phi, surprise),
-                int(view.basis.sources[candidate]),
-                state.roster.born,
-                state.roster.time,
-            )
+        surprise = self._objective.of_label(label or 0.0) - float(view.label[candidate])
+        lesson = Lesson(
+            key_of_reply(turn, candidate),
+            Transition(phi, surprise),
+            int(view.basis.marks.keys[candidate, 1]),
+            state.roster.born,
+            state.roster.time,
         )
+        return state.labels.withdraw(lesson) if label is None else self._teach(state.labels, lesson)
+
+    def _teach(self, regression: Regression, lesson: Lesson) -> bool:
+        changed_at = regression.changed_at
+        moved = regression.teach(lesson)
+        if regression.changed_at != changed_at:
+            self._state.roster.doubt()
+        return moved
 
     def _teaches(self, before: Outcome | None, after: Outcome) -> bool:
         news = before is None or before.feedback != after.feedback
@@ -229,7 +256,7 @@ class Learner:
         lesson = self._lesson(after, news=news, phi=phi)
         if after.is_complete and not tally.labels_only and not (before and before.is_complete):
             tally.note_future(state.outcomes.kalman.future(lesson.transition))
-        return state.outcomes.teach(lesson)
+        return self._teach(state.outcomes, lesson)
 
     def _lesson(self, outcome: Outcome, *, news: bool, phi: Doubles | None = None) -> Lesson:
         roster, tally, _, outcomes, ratings = structs.astuple(self._state)
@@ -255,7 +282,7 @@ class Learner:
         elif not outcome.is_complete and yardstick.discount:
             guess = tally.future
             transition = transition._replace(noise=1.0 + _GUESS_NOISE * tally.continuing)
-        source = int(view.basis.sources[outcome.sent])
+        source = int(view.basis.marks.keys[outcome.sent, 1])
         return Lesson(
             outcome.key, transition, source, roster.born, roster.time, guess, centred, news
         )

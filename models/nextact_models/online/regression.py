@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import Struct, field
 
+from nextact_models.online.averaging import Average, average
 from nextact_models.online.drift import DriftWatch
 from nextact_models.online.filters import AnyFilter, Doubles, Linearised, Transition
 from nextact_models.online.relevance import Prior
@@ -52,6 +53,8 @@ class Regression(Struct):
     prior: Prior
     centred: Doubles
     """Σ φ / R over the centred lessons: with it, a new centre corrects them all at once."""
+    distrust: float
+    """The weight that would cancel the value whose errors are learned here, if there is one."""
     centre: float = 0.0
     unit: float = 1.0
     ledger: dict[int, _Entry] = {}
@@ -61,10 +64,12 @@ class Regression(Struct):
     """The step at which the world last changed. Earlier lessons are part of the prior by now."""
 
     @classmethod
-    def start(cls, kind: type[AnyFilter], prior: Prior, *, bootstraps: bool) -> Self:
+    def start(
+        cls, kind: type[AnyFilter], prior: Prior, *, bootstraps: bool, distrust: float = 0.0
+    ) -> Self:
         covariance = np.diag(prior.diagonal)
         counter = Linearised.start(covariance) if bootstraps else None
-        return cls(kind.start(covariance), counter, prior, np.zeros(len(covariance)))
+        return cls(kind.start(covariance), counter, prior, np.zeros(len(covariance)), distrust)
 
     @property
     def _filters(self) -> tuple[AnyFilter, ...]:
@@ -73,6 +78,11 @@ class Regression(Struct):
     @property
     def covariance(self) -> Doubles:
         return (self.counter or self.kalman).covariance
+
+    def belief(self, size: int) -> Average:
+        """What to serve of the first weights."""
+        noise = self.watch.noise * self.unit
+        return average(self.kalman.mean[:size], self.covariance, self.prior, noise, self.distrust)
 
     def teach(self, lesson: Lesson) -> bool:
         """Learns a lesson, or corrects the one with its key. False if that changes nothing."""
@@ -199,6 +209,7 @@ class Regression(Struct):
 
     def _reopen(self) -> None:
         """What was learned stays as the mean, but is no surer than the prior."""
+        self.kalman.mean = self.belief(len(self.kalman.mean)).mean
         self.prior = Prior.start(self.prior.kinds, self.kalman.mean)
         for kalman in self._filters:
             kalman.loosen(1.0, np.diag(self.prior.diagonal))

@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Struct
 
 from nextact_models.online.filters import Doubles
-from nextact_models.policy.basis import Kind
+from nextact_models.policy.slots import Kind
 from nextact_models.text.arrays import Ints
 
 _GUESS_WEIGHT = 1.0

@@ -6,8 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from nextact_models.online.filters import Doubles
-from nextact_models.policy.basis import Basis, Kind, Slots
+from nextact_models.policy.basis import Basis
 from nextact_models.policy.head import CAPACITY
+from nextact_models.policy.slots import Kind, Slots, kinds_of
 from nextact_models.text.arrays import Floats, Ints
 
 _STEP = 64
@@ -19,6 +20,7 @@ _CROWDED = CAPACITY - 96
 _THINNED = CAPACITY - 160
 _THINNING_INTERVAL = 256
 _OFFERS_REMEMBERED = 4096
+_FEW_OFFERS, _TRIES_AFTER_CHANGE, _USE_AFTER_CHANGE = 1.0, 1, 50.0
 
 
 class Roster(Struct):
@@ -30,7 +32,7 @@ class Roster(Struct):
     tries: Ints
     """How many lessons each weight has had."""
     offered: Ints
-    """The keys of recently offered replies, each in the cell that it hashes to."""
+    """The keys of recently offered replies and sources, each in the cell that it hashes to."""
     time: int = 0
     thinned_at: int = 0
 
@@ -52,12 +54,24 @@ class Roster(Struct):
         return self.slots.kinds(self.width)
 
     def phi(self, basis: Basis) -> Floats:
-        return basis.design(self.slots, self.width)[0]
+        return basis.design(basis.terms(self.slots), self.width)
 
-    def novelty(self) -> Doubles:
-        """1 for a source or a reply that has never been tried, and falling with each try."""
+    def neglect(self) -> Doubles:
+        """For each source and reply, about √(times offered) / (times tried).
+
+        The prior is narrow and the draws are timid, which suits a hundred weights of text. Alone,
+        they would let one unlucky try, or the version's dislike, bury a source for good.
+        """
         size = self.slots.end
-        return np.isin(self.kinds[:size], (Kind.REPLY, Kind.SOURCE)) / (1.0 + self.tries[:size])
+        counts = np.isin(self.kinds[:size], (Kind.REPLY, Kind.SOURCE))
+        offers = (self.use[:size] - _FEW_OFFERS).clip(0)
+        neglect: Doubles = counts * np.sqrt(offers) / (self.tries[:size] + 0.5)
+        return neglect
+
+    def doubt(self) -> None:
+        """The world has changed, so earlier tries count for little."""
+        np.minimum(self.tries, _TRIES_AFTER_CHANGE, out=self.tries)
+        np.minimum(self.use, _USE_AFTER_CHANGE, out=self.use)
 
     def admit(self, basis: Basis, row: int) -> tuple[Doubles, Ints | None]:
         """Gives slots to the features of one candidate of one situation.
@@ -70,17 +84,19 @@ class Roster(Struct):
         return phi[row].astype(np.float64), kept
 
     def _admit(self, basis: Basis, row: int) -> tuple[Floats, Ints | None]:
-        phi, marks, products = basis.design(self.slots, self.width)
+        terms = basis.terms(self.slots)
+        phi = basis.design(terms, self.width)
         self.use += np.einsum("ij,ij->j", phi, phi)
-        states = basis.state_keys[basis.state_values != 0]
-        needed = marks.keys[(marks.rows == row) & (marks.values != 0)].tolist()
-        needed += states[self.slots.find(states) < 0].tolist()
-        # A reply that is offered again is worth exploring, even if it has never been sent.
-        cells = basis.replies % _OFFERS_REMEMBERED
-        again = (self.offered[cells] == basis.replies) & (marks.values[: len(cells)] != 0)
-        self.offered[cells] = basis.replies
-        wanted = np.sort(marks.keys[: len(cells)][again]).tolist()
-        wanted += products.keys[(products.rows == row) & (products.values != 0)].tolist()
+        missing = terms.keys[(terms.rows == row) & (terms.slots < 0)]
+        is_product = kinds_of(missing) >= Kind.CONTEXT_PRODUCT
+        needed = missing[~is_product].tolist()
+        # What is offered again is worth exploring, even if it has never been sent.
+        offers = basis.marks.keys[:, :2][basis.marks.values[:, :2] != 0]
+        cells = (offers >> 4) % _OFFERS_REMEMBERED
+        again = set(offers[self.offered[cells] == offers].tolist())
+        self.offered[cells] = offers
+        wanted = sorted(again.intersection(terms.keys[terms.slots < 0].tolist()))
+        wanted += missing[is_product].tolist()
 
         kept = None
         due = self.time - self.thinned_at >= _THINNING_INTERVAL

@@ -10,162 +10,65 @@ Every feature is scaled to its prior's standard deviation, so the prior starts a
 """
 
 from collections.abc import Sequence
-from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from nextact_models.dialogue.situation import Features
-from nextact_models.text.arrays import Floats, Ints, unit_rows
-from nextact_models.text.dense import REPLY_CUES
+from nextact_models.policy.slots import (
+    CONFIDENCE,
+    CUES,
+    LAYER,
+    LEVEL,
+    VALUE,
+    Hashed,
+    Kind,
+    Slots,
+    Terms,
+    key_for,
+)
+from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.features import Batch
 from nextact_models.text.hashed import named, reply_style
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
-_SOURCE, _REPLY, _FEATURE, _STYLE = 0.5, 0.5, 0.5, 0.2
+_SOURCE, _REPLY, _FEATURE, _STYLE = 0.6, 0.5, 0.5, 0.2
 _LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.6, 3.0, 0.1, 0.05
-_SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.5, 0.5, 0.7, 0.5, 1.0
+_SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.6, 0.4, 0.6, 0.6, 1.0
+
+DISTRUST = -1 / _VALUE
+"""The weight at which the head cancels the version's value."""
 
 _TOPIC_WIDTH = 16
 _LAST_TURN = 8
 _MOST_FEATURES = 48
 """Of a request's or a candidate's features, only so many entries are read."""
 
-_SIGNALS = 3
-_FIXED_STATES = 4 + _TOPIC_WIDTH
-
-
-class Kind(IntEnum):
-    """Features of one kind share a prior variance. A key's last four bits are its kind."""
-
-    FIXED = 0
-    CUE = 1
-    LAYER = 2
-    REPLY = 3
-    SOURCE = 4
-    FEATURE = 5
-    CONTEXT = 6
-    TOPIC = 7
-    GIVEN = 8
-    CONTEXT_PRODUCT = 9
-    TOPIC_PRODUCT = 10
-    GIVEN_PRODUCT = 11
-    STYLE = 12
-
-
-_KIND_BITS = 15
-_TO_PRODUCT = Kind.CONTEXT_PRODUCT - Kind.CONTEXT
-_MARK_KINDS = np.array([[Kind.REPLY], [Kind.SOURCE]])
-_HAS_PRODUCTS = np.isin(np.arange(len(Kind)), (Kind.REPLY, Kind.SOURCE, Kind.FEATURE))
-_STATE_KINDS = np.array([Kind.CONTEXT] * 4 + [Kind.TOPIC] * _TOPIC_WIDTH)
-_STATE_PLACES = np.arange(_FIXED_STATES)
-
-
-def kinds_of(keys: Ints) -> Ints:
-    return keys & _KIND_BITS
-
-
-def _keys(hashes: Ints, kinds: Ints | int) -> Ints:
-    return (hashes << 4) + kinds
-
-
-class Terms(NamedTuple):
-    """Hashed features, as the entries of a sparse matrix with a row for each candidate."""
-
-    rows: Ints
-    keys: Ints
-    values: Floats
-
-
-_NO_TERMS = Terms(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
-
-
-class Slots(Struct, dict=True):
-    """The hashed features that have a weight. They follow the dense ones, in this order."""
-
-    first: int
-    keys: Ints
-
-    @property
-    def end(self) -> int:
-        return self.first + len(self.keys)
-
-    def kinds(self, width: int) -> Ints:
-        """The kind of each weight, padded to a width."""
-        kinds = np.zeros(width, np.int64)
-        kinds[_SIGNALS : self.first] = Kind.LAYER
-        kinds[_SIGNALS : _SIGNALS + REPLY_CUES] = Kind.CUE
-        kinds[self.first : self.end] = kinds_of(self.keys)
-        return kinds
-
-    @cached_property
-    def _sorted(self) -> tuple[Ints, Ints]:
-        order = self.keys.argsort()
-        return np.append(self.keys[order], 1 << 40), np.append(order + self.first, -1)
-
-    def find(self, keys: Ints) -> Ints:
-        """The slot of each key, or −1."""
-        known, slots = self._sorted
-        places = known.searchsorted(keys)
-        return np.where(known[places] == keys, slots[places], -1)
+_CONTEXTS = 4
 
 
 class Basis(NamedTuple):
     """The features of a batch of situations, before they are given slots."""
 
     dense: Floats
-    marks: Terms
-    """Each candidate's reply, then each one's source, then their styles and features."""
-    state_keys: Ints
-    """A row for each situation. Absent states have the value 0."""
-    state_values: Floats
+    marks: Hashed
+    """Each candidate's reply, its source, its style and then its features."""
+    states: Hashed
     owner: Ints
     abstract: Sequence[str] | None
 
-    @property
-    def replies(self) -> Ints:
-        """A hash of each candidate's text, or 0."""
-        return self.marks.keys[: len(self.owner)] >> 4
+    def terms(self, slots: Slots) -> Terms:
+        return slots.terms(self.marks, self.states, self.owner)
 
-    @property
-    def sources(self) -> Ints:
-        return self.marks.keys[len(self.owner) : 2 * len(self.owner)] >> 4
-
-    def design(self, slots: Slots, width: int) -> tuple[Floats, Terms, Terms]:
-        """φ for each candidate, then the marks and the products that have no slot in it.
-
-        A product exists only once its mark and its state both have slots. So text that is never
-        seen twice costs one slot, not one for each state.
-        """
-        if not len(slots.keys) and width == slots.first:
-            return self.dense, self.marks, _NO_TERMS
-        rows, keys, values = self.marks
+    def design(self, terms: Terms, width: int) -> Floats:
+        """φ for each candidate."""
         # Whatever has no slot lands in a spare last column.
         phi = np.zeros((len(self.owner), width + 1), np.float32)
-        phi[:, : slots.first] = self.dense
-        mark_slots = slots.find(keys)
-        phi[rows, mark_slots] = values
-        state_slots = slots.find(self.state_keys)
-        everyone = np.arange(len(self.owner))[:, None]
-        phi[everyone, state_slots[self.owner]] = self.state_values[self.owner]
-
-        known = mark_slots >= 0
-        new_marks = Terms(rows, keys, values * ~known)
-        (crossed,) = (known & _HAS_PRODUCTS[kinds_of(keys)]).nonzero()
-        if not len(crossed):
-            return phi[:, :width], new_marks, _NO_TERMS
-        rows = rows[crossed]
-        owners = self.owner[rows]
-        states = self.state_keys[owners]
-        keys = _keys(mix(keys[crossed, None], states), kinds_of(states) + _TO_PRODUCT).ravel()
-        values = (values[crossed, None] * (self.state_values * (state_slots >= 0))[owners]).ravel()
-        rows = rows.repeat(self.state_keys.shape[1])
-        product_slots = slots.find(keys)
-        phi[rows, product_slots] = values
-        return phi[:, :width], new_marks, Terms(rows, keys, values * (product_slots < 0))
+        phi[:, : self.dense.shape[1]] = self.dense
+        np.add.at(phi.ravel(), terms.rows * (width + 1) + terms.slots, terms.values)
+        return phi[:, :width]
 
 
 def basis_of(
@@ -174,62 +77,88 @@ def basis_of(
     """`layer` and `q` are the network's last layer and output; `abstract` names the states."""
     cues = batch.blocks["reply_cues"]
     assert isinstance(cues, np.ndarray)
-    dense = np.empty((reading.size, _SIGNALS + REPLY_CUES + layer.shape[1]), np.float32)
-    dense[:, 0] = _LEVEL
-    # The confidence gap has its own wide prior, so misleading confidences are soon overruled.
-    dense[:, 1] = _VALUE * q
-    dense[:, 2] = _CONFIDENCE * batch.confidence
-    dense[:, _SIGNALS : _SIGNALS + REPLY_CUES] = _CUE * cues
-    dense[:, _SIGNALS + REPLY_CUES :] = _LAYER * layer
-    return Basis(dense, _marks(reading), *_states(reading, abstract), reading.owner, abstract)
+    dense = np.empty((reading.size, LAYER + layer.shape[1]), np.float32)
+    _fill_dense(q, batch.confidence, cues, layer, dense)
 
+    style = reply_style(reading).columns.reshape(reading.size, -1)
+    marks = _blank(reading.size, 2 + style.shape[1])
+    _fill_marks(reading.keys, reading.sources, style, *marks)
+    marks = _extended(marks, [each.features for each in reading.candidates], Kind.FEATURE, _FEATURE)
 
-def _marks(reading: Reading) -> Terms:
-    size = reading.size
-    hashes = np.concatenate((reading.keys[:size], reading.sources[:size])).reshape(2, size)
-    keys = _keys(hashes, _MARK_KINDS).ravel()
-    values = ((hashes != 0) * np.array([[_REPLY], [_SOURCE]], np.float32)).ravel()
-    rows, style = np.arange(size), reply_style(reading)
-    styled = rows.repeat(style.offsets[1:] - style.offsets[:-1])
-    parts = [
-        (np.concatenate((rows, rows)), keys, values),
-        (styled, _keys(style.columns, Kind.STYLE), _STYLE * style.weights),
-    ]
-    given = [each.features for each in reading.candidates]
-    if any(given):
-        owners, _, columns, weights = _entries(given)
-        parts.append((owners, _keys(columns, Kind.FEATURE), _FEATURE * weights))
-    return Terms(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _states(reading: Reading, abstract: Sequence[str] | None) -> tuple[Ints, Floats]:
     count = len(reading.situations)
-    hashes = np.zeros((count, _FIXED_STATES), np.int64)
-    values = np.empty((count, _FIXED_STATES), np.float32)
-    said = reading.recent[:, LAST : OWN + 1]
-    hashes[:, :2] = reading.keys[said] + reading.sources[said]
-    hashes[:, 2] = np.bincount(reading.message_owner[reading.own], minlength=count)
-    np.minimum(hashes[:, 2], _LAST_TURN, out=hashes[:, 2])
+    states = _blank(count, _CONTEXTS + _TOPIC_WIDTH)
     if abstract:
-        hashes[:, 3] = [key_of(name) for name in abstract]
-    values[:, :4] = (hashes[:, :4] != 0) * np.array([_SAID, _SAID, _TURN, _ABSTRACT], np.float32)
-    values[:, 4:] = _TOPIC * unit_rows(reading.recent_vectors[:, LAST, :_TOPIC_WIDTH])
-    keys = _keys(mix(hashes, _STATE_PLACES), _STATE_KINDS)
-    given = [each.features for each in reading.situations]
+        states.keys[:, _CONTEXTS - 1] = [key_of(name) for name in abstract]
+    said = reading.keys, reading.sources, reading.encoded.vectors
+    _fill_states(*said, reading.recent, reading.own, reading.message_offsets, *states)
+    states = _extended(states, [each.features for each in reading.situations], Kind.GIVEN, _GIVEN)
+    return Basis(dense, marks, states, reading.owner, abstract)
+
+
+def _blank(rows: int, columns: int) -> Hashed:
+    return Hashed(np.zeros((rows, columns), np.int64), np.zeros((rows, columns), np.float32))
+
+
+def _extended(fixed: Hashed, given: Sequence[Features | None], kind: Kind, scale: float) -> Hashed:
+    """With the callers' features in further columns."""
     if not any(given):
-        return keys, values
-    owners, places, columns, weights = _entries(given)
-    more_keys = np.full((count, places.max() + 1), Kind.GIVEN)
-    more_values = np.zeros(more_keys.shape, np.float32)
-    more_keys[owners, places] = _keys(columns, Kind.GIVEN)
-    more_values[owners, places] = _GIVEN * weights
-    return np.hstack((keys, more_keys)), np.hstack((values, more_values))
-
-
-def _entries(given: Sequence[Features | None]) -> tuple[Ints, Ints, Ints, Floats]:
-    """The row, the place in that row, the hash and the weight of the callers' features."""
+        return fixed
     bags = named(given)
-    owners = np.arange(len(given)).repeat(np.diff(bags.offsets))
-    places = np.arange(len(owners)) - bags.offsets[owners]
+    rows = np.arange(len(given)).repeat(np.diff(bags.offsets))
+    places = np.arange(len(rows)) - bags.offsets[rows]
     read = places < _MOST_FEATURES
-    return owners[read], places[read], bags.columns[read], bags.weights[read]
+    more = _blank(len(given), min(places.max() + 1, _MOST_FEATURES))
+    more.keys[rows[read], places[read]] = key_for(bags.columns[read], kind)
+    more.values[rows[read], places[read]] = scale * bags.weights[read]
+    return Hashed(np.hstack((fixed.keys, more.keys)), np.hstack((fixed.values, more.values)))
+
+
+@compiled
+def _fill_dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, dense: Floats) -> None:
+    for row in range(len(dense)):
+        dense[row, LEVEL], dense[row, VALUE] = _LEVEL, _VALUE * q[row]
+        # The confidence gap has its own wide prior, so misleading confidences are soon overruled.
+        dense[row, CONFIDENCE] = _CONFIDENCE * gaps[row]
+        for at in range(cues.shape[1]):
+            dense[row, CUES + at] = _CUE * cues[row, at]
+        for at in range(layer.shape[1]):
+            dense[row, CUES + cues.shape[1] + at] = _LAYER * layer[row, at]
+
+
+@compiled
+def _fill_marks(texts: Ints, sources: Ints, style: Ints, keys: Ints, values: Floats) -> None:
+    for row in range(len(keys)):
+        keys[row, 0], values[row, 0] = key_for(texts[row], Kind.REPLY), _REPLY * (texts[row] != 0)
+        keys[row, 1] = key_for(sources[row], Kind.SOURCE)
+        values[row, 1] = _SOURCE * (sources[row] != 0)
+        for at in range(style.shape[1]):
+            keys[row, 2 + at], values[row, 2 + at] = key_for(style[row, at], Kind.STYLE), _STYLE
+
+
+@compiled
+def _fill_states(
+    texts: Ints,
+    sources: Ints,
+    vectors: Floats,
+    recent: Ints,
+    own: Flags,
+    offsets: Ints,
+    keys: Ints,
+    values: Floats,
+) -> None:
+    """The last thing that each side said, the turn, the abstract state and the user's topic."""
+    scales = (_SAID, _SAID, _TURN, _ABSTRACT)
+    for row in range(len(keys)):
+        last, answer, turn, squares = recent[row, LAST], recent[row, OWN], 0, 1e-12
+        for message in range(offsets[row], offsets[row + 1]):
+            turn += own[message]
+        keys[row, 0], keys[row, 1] = texts[last] + sources[last], texts[answer] + sources[answer]
+        keys[row, 2] = min(turn, _LAST_TURN)
+        for at in range(_CONTEXTS):
+            values[row, at] = scales[at] * (keys[row, at] != 0)
+            keys[row, at] = key_for(mix(keys[row, at], at), Kind.CONTEXT)
+        for at in range(_TOPIC_WIDTH):
+            squares += vectors[last, at] ** 2
+        for at in range(_TOPIC_WIDTH):
+            keys[row, _CONTEXTS + at] = key_for(at, Kind.TOPIC)
+            values[row, _CONTEXTS + at] = _TOPIC * vectors[last, at] / squares**0.5

@@ -10,11 +10,13 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import qmc
 
 from nextact_models.dialogue.situation import Candidate
-from nextact_models.text.arrays import Floats
+from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.compiled import compiled
 
 DRAWS = 64
 """Each is used with both signs, so two candidates of equal value win equally often."""
@@ -55,9 +57,9 @@ def spread(
         wins = [1.0 - FLOOR] + [0.0] * (best - 1)
     else:
         ranked[best:] = [index for index in ranked[best:] if candidates[index].explore]
-        counts = np.bincount(samples.take(ranked, 0).argmax(0), minlength=len(ranked))
-        share = (1.0 - FLOOR) / samples.shape[1]
-        wins = [count * share for count in counts.tolist()]
+        shares = np.zeros(len(ranked))
+        _count_wins(samples, np.array(ranked), shares)
+        wins = shares.tolist()
 
     floors = [1.0] * len(ranked)
     for tie in _ties(ranked, values):
@@ -79,6 +81,16 @@ def spread(
     for index, mass in zip(ranked, masses, strict=True):
         chances[index] = mass
     return chances
+
+
+@compiled
+def _count_wins(samples: Floats, rows: Ints, shares: NDArray[np.float64]) -> None:
+    for draw in range(samples.shape[1]):
+        winner, highest = 0, samples[rows[0], draw]
+        for at in range(1, len(rows)):
+            if samples[rows[at], draw] > highest:
+                winner, highest = at, samples[rows[at], draw]
+        shares[winner] += (1.0 - FLOOR) / samples.shape[1]
 
 
 def _ties(ranked: Sequence[int], values: Sequence[float]) -> list[slice]:

@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 
 from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
-from nextact_models.policy.basis import Basis, Kind, Slots, kinds_of
+from nextact_models.policy.basis import Basis
 from nextact_models.policy.exploration import DRAWS, normal_draws, spread
-from nextact_models.text.arrays import Floats
+from nextact_models.policy.slots import Kind, Slots, kinds_of
+from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import mix
 
 CAPACITY = 640
@@ -40,6 +42,8 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     mean: Floats
     draws: NDArray[np.float16]
     """Fixed draws of θ − mean, a column each, in units of `noise`."""
+    urges: Floats
+    """How much more, in units, each source and recurring reply is explored than the draws say."""
     variances: Floats
     """The prior variance of each `Kind` of weight."""
     noise: float
@@ -50,9 +54,11 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     cost_weight: float
 
     def __post_init__(self) -> None:
-        shapes = (self.mean.shape, self.draws.shape, self.variances.shape)
-        if shapes != ((self.slots.end,), (self.slots.end, DRAWS), (len(Kind),)):
+        shapes = (self.mean.shape, self.urges.shape, self.draws.shape, self.variances.shape)
+        if shapes != ((self.slots.end,), (self.slots.end,), (self.slots.end, DRAWS), (len(Kind),)):
             raise ValueError("the head's arrays do not fit together")
+        if (self.urges.dtype, self.variances.dtype) != (np.float32, np.float32):
+            raise ValueError("the head's arrays have the wrong type")
         numbers = (self.noise, self.boldness, self.trust, self.unit, self.cost_weight)
         if not all(map(math.isfinite, numbers)) or self.unit <= 0:
             raise ValueError("the head's numbers are not finite")
@@ -64,6 +70,7 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             slots=Slots(width, np.empty(0, np.int64)),
             mean=np.zeros(width, np.float32),
             draws=weight_draws(width).astype(np.float16),
+            urges=np.zeros(width, np.float32),
             variances=np.ones(len(Kind), np.float32),
             noise=USUAL_NOISE,
             boldness=0.2 if yardstick.labels_only else 0.02,
@@ -74,7 +81,7 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def _columns(self) -> Floats:
-        return np.column_stack((self.mean, self.draws)).astype(np.float32)
+        return np.column_stack((self.draws, self.mean)).astype(np.float32)
 
     def choose(
         self,
@@ -83,36 +90,19 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         basis: Basis,
         q: Floats,
     ) -> list[Choice]:
-        size = len(q)
-        phi, marks, products = basis.design(self.slots, self.slots.end)
-        learned = phi @ self._columns
+        size, terms = len(q), basis.terms(self.slots)
+        learned = basis.dense @ self._columns[: self.slots.first]
+        apart = np.zeros((size, 5), np.float32)
+        _add_terms(*terms, self._columns, self.urges, self.variances, learned, apart)
         offered = [each for situation in situations for each in situation.candidates]
-        values = self.trust * q.astype(np.float64) - self.cost_weight * costs_of(offered)
-        values += self.unit * learned[:, 0].astype(np.float64)
-
-        # A feature without a slot still has its prior variance. Its draws are picked by its key,
-        # so they do not depend on the candidates' order, and one source's replies share them.
-        of_marks, of_products = (
-            terms.values**2 * self.variances[kinds_of(terms.keys)] for terms in (marks, products)
-        )
-        reply, source = of_marks[:size], of_marks[size : 2 * size]
-        rest = np.bincount(marks.rows[2 * size :], of_marks[2 * size :], size)
-        rest = rest + np.bincount(products.rows, of_products, size)
-        own = np.sqrt(rest + _UNSEEN_REPLY * reply, dtype=np.float32)
+        scores = np.empty((3, size))
+        scores[0] = self.trust * q.astype(np.float64) - self.cost_weight * costs_of(offered)
+        samples = np.empty((size, 2 * DRAWS), np.float32)
         unseen = normal_draws(CAPACITY + _UNSEEN_ROWS)[CAPACITY:]
-        errors = learned[:, 1:]
-        variances = np.vecdot(errors, errors) / DRAWS + rest + reply + source
-        errors = (
-            errors
-            + np.sqrt(_UNSEEN_SOURCE * source)[:, None] * unseen[basis.sources % _UNSEEN_ROWS]
-        )
-        errors += own[:, None] * unseen[mix(basis.replies, basis.sources) % _UNSEEN_ROWS]
-        errors *= np.float32(self.boldness * self.noise)
+        sizes = self.unit, self.noise, self.boldness
+        _sample(learned, apart, basis.marks.keys, unseen, *sizes, scores, samples)
 
-        in_units = values / self.unit
-        samples = np.concatenate((errors, -errors), axis=1) + in_units[:, None]
-        all_values, all_units = values.tolist(), in_units.tolist()
-        uncertainties = (self.unit * self.noise * np.sqrt(variances)).tolist()
+        all_values, all_units, uncertainties = scores.tolist()
         choices = []
         start = 0
         for index, situation in enumerate(situations):
@@ -123,6 +113,71 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             state = basis.abstract[index] if basis.abstract else None
             choices.append(Choice(all_values[rows], uncertainties[rows], chances, state))
         return choices
+
+
+@compiled
+def _add_terms(
+    rows: Ints,
+    keys: Ints,
+    slots: Ints,
+    values: Floats,
+    columns: Floats,
+    urges: Floats,
+    variances: Floats,
+    learned: Floats,
+    apart: Floats,
+) -> None:
+    """Adds the terms that have slots to `learned`. The others still have their prior variance.
+
+    `apart` gets, for each candidate: that variance, then what is to be explored of it, as its own
+    and as its source's, and then the urges to try the reply and the source.
+    """
+    for at in range(len(rows)):
+        row, slot, value, kind = rows[at], slots[at], values[at], kinds_of(keys[at])
+        shared = int(kind == Kind.SOURCE)
+        if slot >= 0:
+            total, weights = learned[row], columns[slot]
+            for column in range(len(total)):
+                total[column] += value * weights[column]
+            apart[row, 3 + shared] += urges[slot]
+        elif not Kind.CONTEXT <= kind <= Kind.GIVEN:
+            variance = value**2 * variances[kind]
+            apart[row, 0] += variance
+            weight = _UNSEEN_SOURCE if shared else _UNSEEN_REPLY if kind == Kind.REPLY else 1.0
+            apart[row, 1 + shared] += weight * variance
+
+
+@compiled
+def _sample(
+    learned: Floats,
+    apart: Floats,
+    marks: Ints,
+    unseen: Floats,
+    unit: float,
+    noise: float,
+    boldness: float,
+    scores: NDArray[np.float64],
+    samples: Floats,
+) -> None:
+    """Completes each value, and adds to `scores` the same in units, and its uncertainty.
+
+    The draws of what has no weight are picked by its key, so they do not depend on the candidates'
+    order, and one source's replies share them.
+    """
+    reach = np.float32(boldness * noise)
+    for row in range(len(learned)):
+        scores[0, row] += unit * learned[row, DRAWS]
+        scores[1, row] = scores[0, row] / unit
+        value, squares = np.float32(max(-1e30, min(scores[1, row], 1e30))), np.float32(0)
+        own = reach * np.sqrt(apart[row, 1]) + apart[row, 3]
+        shared = reach * np.sqrt(apart[row, 2]) + apart[row, 4]
+        of_reply = unseen[mix(marks[row, 0], marks[row, 1]) % len(unseen)]
+        of_source = unseen[(marks[row, 1] >> 4) % len(unseen)]
+        for draw in range(DRAWS):
+            squares += learned[row, draw] * learned[row, draw]
+            error = reach * learned[row, draw] + own * of_reply[draw] + shared * of_source[draw]
+            samples[row, draw], samples[row, DRAWS + draw] = value + error, value - error
+        scores[2, row] = unit * noise * np.sqrt(squares / DRAWS + apart[row, 0])
 
 
 def weight_draws(count: int) -> Floats:

@@ -1,6 +1,7 @@
 """A stand-in for the service: it keeps the log, feeds the learner and serves its head."""
 
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from msgspec import structs
 from nextact_models.dialogue.history import Change, Dialogue, Turn
 from nextact_models.dialogue.objective import Objective
 from nextact_models.dialogue.situation import Candidate, Choice, Features, Message, Situation
+from nextact_models.online.filters import Transition
 from nextact_models.online.learner import Learner
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
@@ -102,3 +104,14 @@ class Bot:
 @pytest.fixture
 def new_bot() -> Callable[..., Bot]:
     return Bot
+
+
+@pytest.fixture
+def chain():
+    """Four states. Leaving pays 0.3 at once; going on to the end pays 1, discounted by 0.95."""
+    actions = np.eye(8).reshape(4, 2, 8)
+    log = [Transition(actions[state, 0], 0.3) for state in range(4)]
+    log += [Transition(actions[state, 1], 0.0, actions[state + 1], 0.95) for state in range(3)]
+    log.append(Transition(actions[3, 1], 1.0))
+    values = [value for state in range(4) for value in (0.3, 0.95 ** (3 - state))]
+    return SimpleNamespace(log=log, values=values)

@@ -1,0 +1,112 @@
+import random
+
+import pytest
+
+from nextact_models.dialogue.objective import Objective
+from nextact_models.dialogue.situation import Candidate
+from nextact_models.online.learner import Learner
+from nextact_models.policy.head import CAPACITY
+from nextact_models.policy.scorer import CorruptWeights
+
+
+def play(bot, turns, candidates, chances, name="", signal="label"):
+    """One-turn dialogues, in which each candidate has its chance of pleasing."""
+    sent = []
+    for number in range(turns):
+        sent.append(bot.select((name, number), candidates))
+        pleased = bot.random.random() < chances[sent[-1]]
+        score = {"label": 1 + 4 * pleased, "reward": float(pleased)}[signal]
+        bot.feedback((name, number), end=True, **{signal: score})
+    return sent
+
+
+def chatter(bot, dialogues):
+    """Replies that never recur beside ones that do, with every kind of feedback."""
+    chance = random.Random(0)
+    for number in range(dialogues):
+        for turn in range(2):
+            replies = [Candidate(f"Reply {number} {turn}", f"s{chance.randrange(40)}"), "route"]
+            bot.select(number, replies, f"Question {number}", {"n": chance.random()}, sent=0)
+            bot.feedback(number, label=chance.randint(1, 5))
+        bot.feedback(number, reward=chance.random(), rating=chance.randint(1, 5))
+
+
+@pytest.mark.parametrize("new", [Candidate(source="new"), Candidate("Shall I call you back?")])
+@pytest.mark.parametrize("good", [True, False])
+def test_a_newcomer_is_tried_and_wins_if_good_and_fades_if_bad(new_bot, new, good):
+    bot, old = new_bot(), [Candidate("Let me check.", "faq"), Candidate("Sorry!", "chat")]
+    play(bot, 80, old, [0.6, 0.4], "before")
+    sent = play(bot, 120, [*old, new], [0.6, 0.4, float(good)])
+    assert 2 in sent[:60]
+    assert sent[60:].count(2) > 45 if good else sent[60:].count(2) < 5
+
+
+@pytest.mark.parametrize("signal", ["label", "reward"])
+def test_traffic_moves_on_when_the_best_source_becomes_the_worst(new_bot, signal):
+    bot, sources = new_bot(), ["a", "b", "c", "d"]
+    assert play(bot, 250, sources, [0.9, 0.7, 0.3, 0.2], "before", signal)[-100:].count(0) > 70
+    assert play(bot, 200, sources, [0.1, 0.7, 0.3, 0.2], "after", signal)[-100:].count(1) > 70
+
+
+def test_replies_that_differ_in_one_word_are_learned_state_by_state(new_bot):
+    bot, replies = new_bot(), [Candidate("The red one."), Candidate("The blue one.")]
+    wishes = ["Something warm, please.", "Something cool, please."]
+    for number in range(60):
+        sent = bot.select(number, replies, wishes[number % 2])
+        bot.feedback(number, label=5 if sent == number % 2 else 1)
+    assert [bot.best(replies, wish) for wish in wishes] == [0, 1]
+
+
+def test_routes_are_learned_from_features_and_a_cost_must_be_earned(new_bot):
+    bot, routes = new_bot(), [Candidate(source="small"), Candidate(source="large", cost=0.3)]
+    for number in range(120):
+        difficulty = bot.random.random()
+        large = bot.select(number, routes, features={"difficulty": difficulty})
+        bot.feedback(number, reward=float(large or difficulty < 0.5), end=True)
+    assert [bot.best(routes, features={"difficulty": each}) for each in (0.15, 0.85)] == [0, 1]
+
+
+def test_uncertainty_falls_for_what_is_tried(new_bot):
+    bot, seen = new_bot(), []
+    for number in range(100):
+        bot.select(number, ["tried", "untried"], sent=0)
+        bot.feedback(number, label=1 + 4 * (number % 2))
+        if number + 1 in (25, 100):
+            seen.append(bot.look(["tried", "untried"]).uncertainties)
+    assert seen[1][0] == pytest.approx(seen[0][0] / 2, rel=0.25)
+    assert seen[1][1] > 3 * seen[1][0]
+
+
+def test_a_restored_learner_goes_on_to_the_same_bytes_in_a_head_of_bounded_size(new_bot):
+    bot = new_bot()
+    chatter(bot, 70)
+    first, second = Learner(bot.version, Objective()), Learner(bot.version, Objective())
+    first.learn(bot.changes[:203])
+    second.restore(first.save())
+    second.learn(bot.changes[203:])
+    assert second.save() == bot.learner.save()
+    assert second.publish() == bot.learner.publish()
+    assert CAPACITY - 200 < bot.version.with_online(second.publish()).head.slots.end <= CAPACITY
+    assert b"Question" not in second.save()
+
+
+def test_damaged_state_is_refused_and_changes_nothing(new_bot):
+    bot = new_bot()
+    chatter(bot, 2)
+    saved, published = bot.learner.save(), bot.learner.publish()
+    poisoned = saved.replace(b"\0\0\0\0\0\0\xf0\x3f", b"\0\0\0\0\0\0\xf8\x7f")
+    for damaged in (b"", saved[:-9], poisoned, published):
+        with pytest.raises(CorruptWeights):
+            bot.learner.restore(damaged)
+    with pytest.raises(CorruptWeights):
+        bot.version.with_online(published[:-9])
+    assert bot.learner.save() == saved
+
+
+@pytest.mark.parametrize("signal", ["label", "reward"])
+def test_replay_carries_what_was_learned_over_to_a_new_learner(new_bot, signal):
+    old, new, sources = new_bot(), new_bot(), ["a", "b", "c"]
+    play(old, 80, sources, [0.2, 0.9, 0.4], signal=signal)
+    new.learner.replay(list(old.dialogues.values()))
+    assert new.look(sources).values == pytest.approx(old.look(sources).values, abs=0.15)
+    assert new.look(sources).probabilities[1] > 0.8
