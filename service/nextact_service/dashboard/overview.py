@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from nextact_models.dialogue.history import Dialogue, Turn
 from nextact_models.dialogue.objective import Objective
+from nextact_models.evaluation.outcomes import mean_objective
 from nextact_storage.database import Database
 from nextact_storage.log.sampling import sample_ledgers
 from nextact_storage.policies import DEFAULT, read_policies
@@ -49,7 +50,7 @@ class Overview(BaseModel):
     dialogues: int
     turns: int
     measure: Literal["worth", "label"] = Field(description="`label` without rewards and ratings.")
-    worth: float | None = Field(description="The default policy's objective, per ended dialogue.")
+    worth: float | None = Field(description="The default policy's objective, per dialogue.")
     rating: float | None
     label: float | None = Field(description="The mean label of the replies that were sent.")
     traffic: Timeline
@@ -91,12 +92,9 @@ class _Measure:
     def of(self, dialogues: Sequence[Dialogue]) -> float | None:
         if self.labels_only:
             return _mean_label(dialogues)
-        ended = [each for each in dialogues if each.ended]
-        earned = _mean(sum(map(self._objective.of_turn, each.turns)) for each in ended)
-        if earned is None or not self._rated:
-            return earned
-        rating = _mean(each.rating for each in ended)
-        return None if rating is None else earned + self._objective.of_rating(rating)
+        if self._rated and not any(each.rating for each in dialogues):
+            return None
+        return mean_objective(dialogues, self._objective).value
 
 
 class _Axis:

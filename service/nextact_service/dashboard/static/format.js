@@ -29,7 +29,12 @@ export const percent = orDash((value) => {
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export const duration = orDash((seconds) => {
-  const units = [[86400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]];
+  const units = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+    [1, "second"],
+  ];
   const [length, unit] = units.find(([each]) => seconds >= each) ?? [0.001, "millisecond"];
   return plural(Math.round(seconds / length), unit);
 });
@@ -43,4 +48,7 @@ export const policyName = ({ name, version }) => (version ? `${name}@${version}`
 
 /** Every name that a select could ask for: each policy, then its versions from the newest. */
 export const referencesOf = (policies) =>
-  policies.flatMap(({ name, versions }) => [name, ...versions.map(({ version }) => `${name}@${version}`).reverse()]);
+  policies.flatMap(({ name, versions }) => [
+    name,
+    ...versions.map(({ version }) => `${name}@${version}`).reverse(),
+  ]);

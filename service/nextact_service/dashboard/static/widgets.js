@@ -1,6 +1,7 @@
 // The pieces that every page is made of.
 
 import { el, fill } from "./dom.js";
+import { moment } from "./format.js";
 
 export const heading = (title, about, ...tools) =>
   el(".heading", el("div", el("h1", title), about && el("p.muted", about)), el(".row", tools));
@@ -23,11 +24,16 @@ export const tile = (name, value, note) =>
 /** Users' words, which may run in either direction and must not reorder what is around them. */
 export const words = (text) => el("span.words", { dir: "auto" }, text);
 
+export const when = (time) => el("time", { datetime: time }, moment(time));
+
 export const meter = (share, text) =>
   el("span.meter", el("span.track", el("span", { style: { width: `${100 * share}%` } })), text);
 
 export const facts = (pairs) =>
-  el("dl.facts", pairs.filter(Boolean).map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  el(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 
 /** `columns` maps a title to the function that makes its cell. A leading ">" aligns it right. */
 export function table(columns, rows, classOf = () => "") {
@@ -42,8 +48,17 @@ export function table(columns, rows, classOf = () => "") {
     ".scroll",
     el(
       "table",
-      el("thead", el("tr", specs.map(({ title, align }) => el(`th.${align}`, { scope: "col" }, title)))),
-      el("tbody", rows.map((row) => el(`tr.${classOf(row)}`, cells(row)))),
+      el(
+        "thead",
+        el(
+          "tr",
+          specs.map(({ title, align }) => el(`th.${align}`, { scope: "col" }, title)),
+        ),
+      ),
+      el(
+        "tbody",
+        rows.map((row) => el(`tr.${classOf(row)}`, cells(row))),
+      ),
     ),
   );
 }

@@ -66,7 +66,9 @@ function candidatesOf(turn) {
   // An imported turn that lists no candidates has one: what was sent.
   const candidates = turn.candidates ?? [{ text: turn.content, source: turn.source }];
   const sent = turn.candidates ? turn.sent : 0;
-  const labels = candidates.map(({ label }, index) => (index === sent ? (turn.label ?? label) : label));
+  const labels = candidates.map(({ label }, index) =>
+    index === sent ? (turn.label ?? label) : label,
+  );
   const failures = alerts();
 
   function labelCell({ index }) {

@@ -2,9 +2,9 @@
 
 import { get, path } from "../api.js";
 import { address, el, fill } from "../dom.js";
-import { count, moment, number, policyName } from "../format.js";
+import { count, number, policyName } from "../format.js";
 import { firstSteps } from "../parts/first-steps.js";
-import { alerts, badge, heading, table, words } from "../widgets.js";
+import { alerts, badge, heading, table, when, words } from "../widgets.js";
 
 const PAGE = "v1/dialogues?order=newest&limit=20";
 
@@ -12,7 +12,11 @@ const turnsOf = ({ messages }) => messages.filter((message) => message.decision_
 
 function opening({ id, messages }) {
   const first = messages.find(({ role, content }) => role === "user" && content?.trim());
-  return el("a.clipped", { href: address("dialogues", id) }, words(first?.content.slice(0, 200) ?? id));
+  return el(
+    "a.clipped",
+    { href: address("dialogues", id) },
+    words(first?.content.slice(0, 200) ?? id),
+  );
 }
 
 function reward(dialogue) {
@@ -22,7 +26,7 @@ function reward(dialogue) {
 
 const COLUMNS = {
   Opening: opening,
-  Began: (dialogue) => moment(turnsOf(dialogue)[0]?.time),
+  Began: (dialogue) => when(turnsOf(dialogue)[0]?.time),
   Policy: (dialogue) => {
     const policy = turnsOf(dialogue)[0]?.policy;
     return policy ? words(policyName(policy)) : "–";
@@ -33,7 +37,12 @@ const COLUMNS = {
 };
 
 export default async function dialogues(root) {
-  const id = el("input", { type: "search", placeholder: "Dialogue id", "aria-label": "Dialogue id", required: true });
+  const id = el("input", {
+    type: "search",
+    placeholder: "Dialogue id",
+    "aria-label": "Dialogue id",
+    required: true,
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     location.hash = address("dialogues", id.value);
@@ -56,6 +65,11 @@ export default async function dialogues(root) {
   }
 
   const find = el("form.row", { onsubmit }, id, el("button", "Find"));
-  fill(root, heading("Dialogues", "Newest first. Open one to see why each reply was sent.", find), failures, list);
+  fill(
+    root,
+    heading("Dialogues", "Newest first. Open one to see why each reply was sent.", find),
+    failures,
+    list,
+  );
   await turnTo([]);
 }

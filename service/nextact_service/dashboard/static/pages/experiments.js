@@ -5,7 +5,7 @@ import { address, el, fill, region } from "../dom.js";
 import { count, moment, number, percent, signed } from "../format.js";
 import { swatch, timeChart } from "../parts/chart.js";
 import { experimentForm } from "../parts/experiment-form.js";
-import { alerts, badge, card, empty, heading, notice, table, words } from "../widgets.js";
+import { alerts, badge, card, empty, heading, notice, table, when, words } from "../widgets.js";
 
 export default async function experiments(root, { id, signal }) {
   const { policies } = await get("v1/policies");
@@ -14,7 +14,11 @@ export default async function experiments(root, { id, signal }) {
   const arms = region(".listing", renderArms);
   const list = region("div", renderList);
   const worths = timeChart(signal, { title: "Each arm's objective over time", height: 270 });
-  const leads = timeChart(signal, { title: "The lead over the control, over time", height: 270, zero: true });
+  const leads = timeChart(signal, {
+    title: "The lead over the control, over time",
+    height: 270,
+    zero: true,
+  });
   const leadAbout = el("span");
   const charts = el(
     ".columns.even",
@@ -41,17 +45,29 @@ export default async function experiments(root, { id, signal }) {
     const shown = name === undefined ? null : await get(path`v1/experiments/${name}`);
     const history = shown?.history.filter(({ dialogues }) => dialogues) ?? [];
     verdict.update(shown);
-    list.update(all.map(({ name, status, winner, created_at }) => ({ name, status, winner, created_at })), name);
+    list.update(
+      all.map(({ name, status, winner, created_at }) => ({ name, status, winner, created_at })),
+      name,
+    );
     form.hidden = all.some(({ status }) => status === "running");
     armsCard.hidden = !shown;
     charts.hidden = !history.length;
     if (shown) arms.update(shown);
     if (!history.length) return;
     const times = history.map(({ time }) => Date.parse(time) / 1000);
-    const lines = (metric) => shown.arms.map(({ name }, colour) => lineOf(history, name, metric, colour));
+    const lines = (metric) =>
+      shown.arms.map(({ name }, colour) => lineOf(history, name, metric, colour));
     worths.update(times, lines("objective"));
-    leads.update(times, lines("difference").filter(({ name }) => name !== shown.control));
-    fill(leadAbout, "An arm is ahead of ", words(shown.control), " once its band is clear of zero.");
+    leads.update(
+      times,
+      lines("difference").filter(({ name }) => name !== shown.control),
+    );
+    fill(
+      leadAbout,
+      "An arm is ahead of ",
+      words(shown.control),
+      " once its band is clear of zero.",
+    );
   });
 }
 
@@ -62,13 +78,18 @@ function lineOf(history, name, metric, colour) {
 
 function renderVerdict(experiment, stop) {
   if (!experiment) {
-    const advice = "An experiment splits live traffic between policies, and names a winner once the evidence is in.";
+    const advice =
+      "An experiment splits live traffic between policies, and names a winner once the evidence is in.";
     return empty("No experiments yet", el("p", advice, " Start one below."));
   }
   const { name, status, winner, summary, alarms, arms, serve, reason, outside } = experiment;
   const running = status === "running";
   const served = (arm) =>
-    el(`button.${arm.name === winner ? "primary" : ""}`, { onclick: stop(name, arm.name) }, words(`Stop and serve ${arm.name}`));
+    el(
+      `button.${arm.name === winner ? "primary" : ""}`,
+      { onclick: stop(name, arm.name) },
+      words(`Stop and serve ${arm.name}`),
+    );
   const notes = [
     `By ${experiment.unit}, since ${moment(experiment.created_at)}.`,
     experiment.basis === "labels" && "Judged by labels, since there is no reward or rating.",
@@ -81,7 +102,12 @@ function renderVerdict(experiment, stop) {
       `section.card.verdict.${winner === null ? "" : "good"}`,
       el(
         "div",
-        el(".row", el("h2", words(name)), statusOf(experiment), winner !== null && badge(words(`winner: ${winner}`), "good")),
+        el(
+          ".row",
+          el("h2", words(name)),
+          statusOf(experiment),
+          winner !== null && badge(words(`winner: ${winner}`), "good"),
+        ),
         el("p.lead", words(summary)),
         el("p.muted.about", words(notes.filter(Boolean).join(" "))),
       ),
@@ -96,7 +122,8 @@ const statusOf = ({ status }) => badge(status, status === "running" ? "accent" :
 function estimate(interval, format = number) {
   if (interval?.value == null) return "–";
   const { value, low, high } = interval;
-  const bounds = low != null && high != null && el("small.muted", `${format(low)} to ${format(high)}`);
+  const bounds =
+    low != null && high != null && el("small.muted", `${format(low)} to ${format(high)}`);
   return el("span.estimate", el("b", format(value)), bounds);
 }
 
@@ -115,9 +142,16 @@ function renderArms({ arms, control }) {
     ">Objective": ({ metrics }) => estimate(metrics.objective),
     ">Lead": ({ difference }) => estimate(difference, signed),
   };
-  const titles = { rating: "Rating", reward: "Reward", cost: "Cost", label: "Label", length: "Turns" };
+  const titles = {
+    rating: "Rating",
+    reward: "Reward",
+    cost: "Cost",
+    label: "Label",
+    length: "Turns",
+  };
   for (const [key, title] of Object.entries(titles)) {
-    if (arms.some(({ metrics }) => metrics[key]?.value)) columns[`>${title}`] = ({ metrics }) => estimate(metrics[key]);
+    if (arms.some(({ metrics }) => metrics[key]?.value))
+      columns[`>${title}`] = ({ metrics }) => estimate(metrics[key]);
   }
   return table(columns, arms);
 }
@@ -127,8 +161,11 @@ function renderList(all, shown) {
     Name: ({ name }) => el("a", { href: address("experiments", name) }, words(name)),
     Status: statusOf,
     Winner: ({ winner }) => (winner === null ? "–" : words(winner)),
-    Started: ({ created_at }) => moment(created_at),
+    Started: ({ created_at }) => when(created_at),
   };
-  const rows = el(".listing", table(columns, all, ({ name }) => (name === shown ? "chosen" : "")));
+  const rows = el(
+    ".listing",
+    table(columns, all, ({ name }) => (name === shown ? "chosen" : "")),
+  );
   return all.length > 1 && card("All experiments", null, rows);
 }

@@ -24,18 +24,26 @@ export default async function labelling(root, { signal }) {
   function perform(act) {
     const attempt = async (proceed) => {
       let done = false;
-      if (proceed) await failures.guard(async () => (done = (await act(), true)))();
+      const guarded = failures.guard(async () => {
+        await act();
+        done = true;
+      });
+      if (proceed) await guarded();
       draw();
       return done;
     };
     const mine = (queue = queue.then(attempt));
-    mine.then(() => queue === mine && (queue = Promise.resolve(true)));
+    mine.then(() => {
+      if (queue === mine) queue = Promise.resolve(true);
+    });
   }
 
   async function turnTo(index) {
     if (index >= tasks.length) {
       const skipped = tasks.filter(({ labels }) => !labels.size).length;
-      const batch = await get(`v1/dashboard/labelling?limit=${Math.min(skipped + BATCH, MOST_ASKED)}`);
+      const batch = await get(
+        `v1/dashboard/labelling?limit=${Math.min(skipped + BATCH, MOST_ASKED)}`,
+      );
       const known = new Set(tasks.map((task) => task.decision_id));
       const fresh = batch.tasks.filter((task) => !known.has(task.decision_id));
       tasks.push(...fresh.map((task) => ({ ...task, labels: new Map() })));
@@ -48,9 +56,10 @@ export default async function labelling(root, { signal }) {
     if (tasks[at]) row = Math.max(Math.min(row + by, tasks[at].candidates.length - 1), 0);
   }
 
-  async function give(label) {
+  async function give(label, place = row) {
     const task = tasks[at];
-    if (!task) return;
+    if (!task?.candidates[place]) return;
+    row = place;
     await sendLabel(task.decision_id, task.candidates[row].index, label);
     saved += !task.labels.has(row);
     task.labels.set(row, label);
@@ -74,14 +83,18 @@ export default async function labelling(root, { signal }) {
         "li",
         { "aria-current": place === row && "true" },
         reply(candidate, candidate.index === sent && badge("sent", "accent")),
-        labelButtons(labels.get(place), (label) => perform(() => ((row = place), give(label)))),
+        labelButtons(labels.get(place), (label) => perform(() => give(label, place))),
       );
     const whole = el("a", { href: address("dialogues", dialogue_id) }, "Open the whole dialogue");
     const unsure = `The policy gives its runner-up a ${percent(doubt)} chance of being the better reply.`;
     return el(
       ".columns.even",
       card("The conversation so far", whole, el(".chat", messages.map(bubble))),
-      card("How good is each reply?", candidates.length > 1 && unsure, el("ol.tasks", candidates.map(line))),
+      card(
+        "How good is each reply?",
+        candidates.length > 1 && unsure,
+        el("ol.tasks", candidates.map(line)),
+      ),
     );
   }
 
@@ -93,16 +106,27 @@ export default async function labelling(root, { signal }) {
       el("button", { onclick: () => perform(next) }, tasks[at] ? "Next turn" : "Look again"),
     );
     if (!tasks[at]) {
-      const advice = el("p", "The newest turns all have a label, or were skipped. More come with traffic.");
+      const advice = el(
+        "p",
+        "The newest turns all have a label, or were skipped. More come with traffic.",
+      );
       fill(desk, empty("Nothing left to label", advice), steps);
       return;
     }
-    const scope = el("p.muted", `Ranked among the ${count(considered)} newest turns without a label.`);
+    const scope = el(
+      "p.muted",
+      `Ranked among the ${count(considered)} newest turns without a label.`,
+    );
     fill(desk, renderTask(tasks[at]), el(".row.apart", keyGuide(), steps), scope);
     desk.querySelector("li[aria-current]").scrollIntoView({ block: "nearest" });
   }
 
-  fill(root, heading("Labelling", "Most uncertain first. Each label is learned at once.", tally), failures, desk);
+  fill(
+    root,
+    heading("Labelling", "Most uncertain first. Each label is learned at once.", tally),
+    failures,
+    desk,
+  );
   await turnTo(0);
   if (!tasks.length && !(await get("v1/status")).turns) {
     fill(desk, firstSteps("Nothing to label yet"));
@@ -118,7 +142,12 @@ export default async function labelling(root, { signal }) {
 }
 
 function keyGuide() {
-  const key = (keys, meaning) => el("span", keys.map((each) => el("kbd", each)), meaning);
+  const key = (keys, meaning) =>
+    el(
+      "span",
+      keys.map((each) => el("kbd", each)),
+      meaning,
+    );
   return el(
     "p.guide.muted",
     LABELS.map((name, index) => key([index + 1], name)),

@@ -5,7 +5,19 @@ import { el, fill, region } from "../dom.js";
 import { count, duration, number, percent, plural } from "../format.js";
 import { timeChart } from "../parts/chart.js";
 import { firstSteps } from "../parts/first-steps.js";
-import { badge, card, choice, empty, facts, heading, meter, notice, table, tile, words } from "../widgets.js";
+import {
+  badge,
+  card,
+  choice,
+  empty,
+  facts,
+  heading,
+  meter,
+  notice,
+  table,
+  tile,
+  words,
+} from "../widgets.js";
 
 const WINDOWS = [
   ["all", "The whole log"],
@@ -14,8 +26,10 @@ const WINDOWS = [
   ["hour", "The last hour"],
 ];
 const MEASURES = {
-  worth: "What a dialogue was worth, by policy: rewards less costs, plus its rating on a scale of −1 to 1.",
-  label: "The mean label of the replies sent, by policy. Rewards or ratings take over once there are any.",
+  worth:
+    "What a dialogue was worth, by policy: rewards less costs, plus its rating on a scale of −1 to 1.",
+  label:
+    "The mean label of the replies sent, by policy. Rewards or ratings take over once there are any.",
 };
 
 export default async function overview(root, { signal }) {
@@ -28,14 +42,23 @@ export default async function overview(root, { signal }) {
   const health = region("div", renderHealth);
   const [measure, pace] = [el("span"), el("span")];
   const outcome = timeChart(signal, { title: "Outcome over time", height: 250 });
-  const traffic = timeChart(signal, { title: "Turns over time", height: 250, bars: true, format: count });
+  const traffic = timeChart(signal, {
+    title: "Turns over time",
+    height: 250,
+    bars: true,
+    format: count,
+  });
   const figures = el(
     ".contents",
     { hidden: true },
     tiles,
     el(".columns", card("Outcome", measure, outcome), card("Traffic", pace, traffic)),
   );
-  const sourcesCard = card("Sources", "Where the candidates come from, and whose are sent.", sources);
+  const sourcesCard = card(
+    "Sources",
+    "Where the candidates come from, and whose are sent.",
+    sources,
+  );
   fill(
     root,
     heading("Overview", scope, span),
@@ -86,7 +109,7 @@ function renderTiles({ one_in, dialogues, turns, worth, rating, label }) {
   return [
     tile("Dialogues", about + count(dialogues), `${(turns / dialogues).toFixed(1)} turns each`),
     tile("Turns", about + count(turns), "decisions logged"),
-    tile("Worth", number(worth), "of an ended dialogue"),
+    tile("Worth", number(worth), "of a dialogue"),
     tile("Rating", number(rating), "of a dialogue, 1 to 5"),
     tile("Label", number(label), "of a sent reply, 1 to 5"),
   ];

@@ -2,19 +2,24 @@
 
 import { get, send } from "../api.js";
 import { el, fill } from "../dom.js";
-import { policyName, referencesOf } from "../format.js";
+import { referencesOf } from "../format.js";
 import { scoreTable } from "../parts/conversation.js";
 import { explanation } from "../parts/explanation.js";
-import { alerts, card, choice, field, heading, notice, words } from "../widgets.js";
+import { alerts, card, choice, field, heading, notice } from "../widgets.js";
 
 const EXAMPLE = {
   conversation: "user: Something went wrong with my delivery.",
-  candidates: "I'm so sorry to hear that.\nWhat happened when the parcel was due?\nHere is a voucher for next time.",
+  candidates:
+    "I'm so sorry to hear that.\nWhat happened when the parcel was due?\nHere is a voucher for next time.",
 };
 const ROLE = /^(user|assistant|system|tool):\s*(.*)/is;
 const SOURCE = /^\[([^\]]+)\]\s*(.*)/s;
 
-const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+const linesOf = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 function toMessage(line) {
   const [, role = "user", content = line] = ROLE.exec(line) ?? [];
@@ -60,11 +65,11 @@ export default async function playground(root) {
     };
     fill(
       result,
-      el("p.muted", "Scored by ", words(policyName(answer.policy)), ", without exploring."),
       answer.fallback && notice("warn", answer.fallback),
       scoreTable(candidates, answer.scores, { [answer.index]: "picked" }),
       el(".row", el("button", { onclick: carryOn }, "Add the pick to the conversation")),
-      answer.explanation && (await explanation(answer.explanation, answer.policy, candidates, answer.index)),
+      answer.explanation &&
+        (await explanation(answer.explanation, answer.policy, candidates, answer.index)),
     );
   });
   const onkeydown = (event) => {
@@ -73,12 +78,16 @@ export default async function playground(root) {
   const form = el(
     "form.card.stack",
     { onsubmit, onkeydown },
-    field("Conversation: a message on each line, after user: or assistant:", conversation),
-    field("Candidates: one on each line, after an optional [source]", offers),
+    field("Conversation, a line each, after user: or assistant:", conversation),
+    field("Candidates, a line each, after an optional [source]", offers),
     field("Features, as JSON", features),
     field("Policy", policy),
     failures,
-    el(".row", el("button.primary", "Select"), el("span.muted", el("kbd", "Ctrl"), el("kbd", "Enter"))),
+    el(
+      ".row",
+      el("button.primary", "Select"),
+      el("span.muted", el("kbd", "Ctrl"), el("kbd", "Enter")),
+    ),
   );
   fill(
     root,

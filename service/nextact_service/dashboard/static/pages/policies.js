@@ -2,16 +2,32 @@
 
 import { get, keepFresh, path, send } from "../api.js";
 import { address, el, fill, region } from "../dom.js";
-import { moment, percent } from "../format.js";
+import { percent } from "../format.js";
 import { reportOf } from "../parts/report.js";
 import { trainingCard } from "../parts/training.js";
-import { alerts, badge, card, choice, empty, heading, notice, table, words } from "../widgets.js";
+import {
+  alerts,
+  badge,
+  card,
+  choice,
+  empty,
+  heading,
+  notice,
+  table,
+  when,
+  words,
+} from "../widgets.js";
 
 export default async function policies(root, { id: name = "default", signal }) {
   const trainable = (await get("v1/policies")).policies.filter(({ built_in }) => !built_in);
-  if (!trainable.some((policy) => policy.name === name)) throw new Error("no trainable policy has this name");
+  if (!trainable.some((policy) => policy.name === name))
+    throw new Error("no trainable policy has this name");
   const onchange = ({ target }) => (location.hash = address("policies", target.value));
-  const picker = choice(trainable.map((policy) => policy.name), name, { "aria-label": "Policy", onchange });
+  const picker = choice(
+    trainable.map((policy) => policy.name),
+    name,
+    { "aria-label": "Policy", onchange },
+  );
   const failures = alerts();
   const act = (question, action, body) =>
     failures.guard(async () => {
@@ -24,7 +40,10 @@ export default async function policies(root, { id: name = "default", signal }) {
   let [wanted, reported] = [0, null];
   const actions = {
     promote: (version) => act(`Make version ${version} live?`, "promote", { version }),
-    rollBack: act("Go back to the version before? What was learned online since is dropped.", "rollback"),
+    rollBack: act(
+      "Go back to the version before? What was learned online since is dropped.",
+      "rollback",
+    ),
     report: (version) =>
       failures.guard(async () => {
         wanted = version;
@@ -33,12 +52,18 @@ export default async function policies(root, { id: name = "default", signal }) {
       }),
   };
   const summary = region(".stack", (policy) => renderSummary(policy, actions));
-  const versions = region(".listing.versions", (policy, shown) => renderVersions(policy, shown, actions));
+  const versions = region(".listing.versions", (policy, shown) =>
+    renderVersions(policy, shown, actions),
+  );
   const training = await trainingCard(name, () => refresh());
   const report = el(".page");
   fill(
     root,
-    heading("Policies", "Each training makes a version. One version is live.", trainable.length > 1 && picker),
+    heading(
+      "Policies",
+      "Each training makes a version. One version is live.",
+      trainable.length > 1 && picker,
+    ),
     failures,
     summary,
     el(".columns", card("Versions", null, versions), training),
@@ -46,7 +71,10 @@ export default async function policies(root, { id: name = "default", signal }) {
   );
 
   const refresh = await keepFresh(signal, async () => {
-    const [policy, { trainings }] = await Promise.all([get(path`v1/policies/${name}`), get("v1/trainings")]);
+    const [policy, { trainings }] = await Promise.all([
+      get(path`v1/policies/${name}`),
+      get("v1/trainings"),
+    ]);
     wanted ||= policy.live || policy.versions.length;
     summary.update(policy);
     versions.update(policy, wanted);
@@ -61,8 +89,16 @@ export default async function policies(root, { id: name = "default", signal }) {
 const untrained = () =>
   empty(
     "No report yet",
-    el("p", "A policy trains by itself once enough feedback has come. Its abstract states will then be drawn here."),
-    el("p", "To start sooner, ", el("a", { href: "#/labelling" }, "label a few replies"), " and press Train."),
+    el(
+      "p",
+      "A policy trains by itself once enough feedback has come. Its abstract states will then be drawn here.",
+    ),
+    el(
+      "p",
+      "To start sooner, ",
+      el("a", { href: "#/labelling" }, "label a few replies"),
+      " and press Train.",
+    ),
   );
 
 function renderSummary(policy, { rollBack }) {
@@ -70,7 +106,11 @@ function renderSummary(policy, { rollBack }) {
   const settings = [
     online ? "Learns online" : "Does not learn online",
     retrain ? "retrains as the log grows" : "retrains on request only",
-    { auto: "promotes unless checks show harm", always: "promotes every version", never: "is promoted by hand" }[promote],
+    {
+      auto: "promotes unless checks show harm",
+      always: "promotes every version",
+      never: "is promoted by hand",
+    }[promote],
     max_exploration < 1 && `explores at most ${percent(max_exploration)} of the time`,
   ];
   const steps = (action) => promotions.filter((each) => each.action === action).length;
@@ -79,10 +119,15 @@ function renderSummary(policy, { rollBack }) {
       "section.card.verdict",
       el(
         "div",
-        el(".row", el("h2", words(name)), badge(live ? `version ${live} is live` : "the starter is live", "accent")),
+        el(
+          ".row",
+          el("h2", words(name)),
+          badge(live ? `version ${live} is live` : "the starter is live", "accent"),
+        ),
         el("p.muted", `${settings.filter(Boolean).join(", ")}.`),
       ),
-      steps("promoted") > steps("rolled back") && el("button.danger", { onclick: rollBack }, "Roll back"),
+      steps("promoted") > steps("rolled back") &&
+        el("button.danger", { onclick: rollBack }, "Roll back"),
     ),
     held && notice("warn", "After a rollback, new versions wait until you promote one."),
   ];
@@ -91,7 +136,13 @@ function renderSummary(policy, { rollBack }) {
 function renderVersions({ live, versions, promotions }, shown, { promote, report }) {
   const history = ({ version }) => {
     const last = promotions.findLast((each) => each.version === version);
-    return last && el("small.muted.clipped", words(last.action === "refused" ? `not promoted: ${last.reason}` : last.reason));
+    return (
+      last &&
+      el(
+        "small.muted.clipped",
+        words(last.action === "refused" ? `not promoted: ${last.reason}` : last.reason),
+      )
+    );
   };
   const columns = {
     Version: (row) => [
@@ -100,11 +151,24 @@ function renderVersions({ live, versions, promotions }, shown, { promote, report
       row.version === live && badge("live", "good"),
       history(row),
     ],
-    Trained: ({ created_at }) => moment(created_at),
+    Trained: ({ created_at }) => created_at && when(created_at),
     ">": ({ version }) => [
-      version > 0 && el("button", { onclick: report(version), "aria-label": `Report of version ${version}` }, "Report"),
+      version > 0 &&
+        el(
+          "button",
+          { onclick: report(version), "aria-label": `Report of version ${version}` },
+          "Report",
+        ),
       " ",
-      el("button", { onclick: promote(version), disabled: version === live, "aria-label": `Promote version ${version}` }, "Promote"),
+      el(
+        "button",
+        {
+          onclick: promote(version),
+          disabled: version === live,
+          "aria-label": `Promote version ${version}`,
+        },
+        "Promote",
+      ),
     ],
   };
   const rows = [...versions.toReversed(), { version: 0 }];

@@ -6,7 +6,6 @@ import uPlot from "../vendor/uplot/uPlot.esm.js";
 import { words } from "../widgets.js";
 
 const COLOURS = 6;
-const FONT = "12px system-ui, sans-serif";
 const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const paint = (index) => theme(`series-${index % COLOURS}`);
 
@@ -35,7 +34,8 @@ export function timeChart(signal, { title, height, bars, zero = bars, format = n
   }
 
   function create() {
-    const axis = { font: FONT, stroke: () => theme("muted"), ticks: { show: false } };
+    const font = `12px ${getComputedStyle(document.body).fontFamily}`;
+    const axis = { font, stroke: () => theme("muted"), ticks: { show: false } };
     const series = shown.lines.flatMap(({ colour }) => [
       bars ? barStyle(colour) : lineStyle(colour),
       { width: 0, points: { show: false } },
@@ -56,7 +56,10 @@ export function timeChart(signal, { title, height, bars, zero = bars, format = n
         series: [3 * index + 3, 3 * index + 2],
         fill: () => `${paint(colour)}24`,
       })),
-      hooks: { setCursor: [({ cursor }) => describe(cursor.idx)], drawAxes: zero ? [drawZero] : [] },
+      hooks: {
+        setCursor: [({ cursor }) => describe(cursor.idx)],
+        drawAxes: zero ? [drawZero] : [],
+      },
     };
     return new uPlot(options, columns(shown), canvas);
   }
@@ -69,7 +72,11 @@ export function timeChart(signal, { title, height, bars, zero = bars, format = n
 
   /** The first bands are too wide to fit, so the lines and the latest bands set the scale. */
   function valueRange() {
-    const levels = shown.lines.flatMap(({ values, lows = [], highs = [] }) => [...values, lows.at(-1), highs.at(-1)]);
+    const levels = shown.lines.flatMap(({ values, lows = [], highs = [] }) => [
+      ...values,
+      lows.at(-1),
+      highs.at(-1),
+    ]);
     const known = [...levels.filter((level) => level != null), ...(zero ? [0] : [])];
     if (!known.length) return [0, 1];
     const [low, high] = [Math.min(...known), Math.max(...known)];
@@ -90,7 +97,9 @@ export function timeChart(signal, { title, height, bars, zero = bars, format = n
 
   const observer = new ResizeObserver(() => plot?.setSize({ width: canvas.clientWidth, height }));
   observer.observe(canvas);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot?.redraw(), { signal });
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot?.redraw(), {
+    signal,
+  });
   signal.addEventListener("abort", () => {
     observer.disconnect();
     plot?.destroy();
@@ -100,7 +109,10 @@ export function timeChart(signal, { title, height, bars, zero = bars, format = n
 
 function columns({ times, lines }) {
   const none = times.map(() => null);
-  return [times, ...lines.flatMap(({ values, lows, highs }) => [values, lows ?? none, highs ?? none])];
+  return [
+    times,
+    ...lines.flatMap(({ values, lows, highs }) => [values, lows ?? none, highs ?? none]),
+  ];
 }
 
 const lineStyle = (colour) => ({
@@ -138,5 +150,7 @@ function timeTicks(_, times, __, ___, step) {
     [Infinity, { month: "short", year: "numeric" }],
   ];
   const [, style] = styles.find(([below]) => step < below);
-  return times.map((time) => (time % 1 ? "" : new Date(1000 * time).toLocaleString(undefined, style)));
+  return times.map((time) =>
+    time % 1 ? "" : new Date(1000 * time).toLocaleString(undefined, style),
+  );
 }

@@ -11,7 +11,12 @@ export function bubble({ role, content, source }) {
 }
 
 export const reply = ({ text, source }, ...marks) =>
-  el("span.reply", text ? words(text) : el("i.muted", "no words"), source && badge(words(source)), marks);
+  el(
+    "span.reply",
+    text ? words(text) : el("i.muted", "no words"),
+    source && badge(words(source)),
+    marks,
+  );
 
 /**
  * Best first. `marks` maps a candidate's index to its badge, and `more` adds columns, whose cells
@@ -29,9 +34,16 @@ export function scoreTable(candidates, scores, marks, more = {}) {
   };
   const columns = {
     Candidate: (row) =>
-      reply(row, row.exclude && badge("excluded", "warn"), marks[row.index] && badge(marks[row.index], "accent")),
+      reply(
+        row,
+        row.exclude && badge("excluded", "warn"),
+        marks[row.index] && badge(marks[row.index], "accent"),
+      ),
     ...(scores && scored),
     ...more,
   };
-  return el(".listing.scores", table(columns, rows, ({ index }) => (marks[index] ? "chosen" : "")));
+  return el(
+    ".listing.scores",
+    table(columns, rows, ({ index }) => (marks[index] ? "chosen" : "")),
+  );
 }

@@ -18,7 +18,11 @@ export function experimentForm(policies) {
       { policy: control.value, weight: 100 - share.valueAsNumber },
       { policy: challenger.value, weight: share.valueAsNumber },
     ];
-    const started = await send("POST", "v1/experiments", { name: name.value, unit: unit.value, arms });
+    const started = await send("POST", "v1/experiments", {
+      name: name.value,
+      unit: unit.value,
+      arms,
+    });
     location.hash = address("experiments", started.name);
   });
   const fields = [

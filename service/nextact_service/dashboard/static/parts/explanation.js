@@ -6,7 +6,9 @@ import { number, percent, policyName, signed } from "../format.js";
 import { table, words } from "../widgets.js";
 import { reply } from "./conversation.js";
 
-const LEAST_CHANCE = 0.03;
+const LEAST_CHANCE = 0.05;
+const KEY =
+  "Now is this turn's expected reward, less its cost. Later is what the rest of the dialogue is worth.";
 
 /** `picked` is the index of the candidate in question. */
 export async function explanation({ candidates: parts, note }, policy, candidates, picked) {
@@ -18,9 +20,11 @@ export async function explanation({ candidates: parts, note }, policy, candidate
   const examples = looksAhead ? await examplesOf(policy) : null;
   const columns = {
     Candidate: (row) => reply(row),
-    ">Now": ({ immediate }) => signed(immediate),
+    ...(rows[0].immediate !== null && { ">Now": ({ immediate }) => signed(immediate) }),
     ...(looksAhead && { ">Later": ({ future }) => signed(future) }),
-    ...(rows.some(({ online }) => Math.abs(online) >= 0.005) && { ">Online": ({ online }) => signed(online) }),
+    ...(rows.some(({ online }) => Math.abs(online) >= 0.005) && {
+      ">Online": ({ online }) => signed(online),
+    }),
     ">Value": ({ value }) => el("b", number(value)),
     ...(looksAhead && { "Leads to": (row) => leads(row, examples) }),
   };
@@ -28,23 +32,32 @@ export async function explanation({ candidates: parts, note }, policy, candidate
     ".explanation.stack",
     el("h3", "Why this reply?"),
     el("p", summarise(rows, picked)),
-    el(".listing.scores", table(columns, rows, ({ index }) => (index === picked ? "chosen" : ""))),
-    el("p.muted.about", "By ", words(policyName(policy)), ". ", note),
+    el(
+      ".listing.scores",
+      table(columns, rows, ({ index }) => (index === picked ? "chosen" : "")),
+    ),
+    el("p.muted.about", "Explained by the policy ", words(policyName(policy)), ". ", note ?? KEY),
   );
 }
 
 /** A state's name says little, so something that a user said in it stands beside it. */
 async function examplesOf({ name, version }) {
   const report = await get(path`v1/dashboard/report?policy=${name}&version=${version}`);
-  return new Map(report.states?.map((state) => [state.name, state.examples[0]]));
+  return new Map(report.abstraction.states.map((state) => [state.name, state.examples[0]]));
 }
 
 function leads({ next_states, ending }, examples) {
   const steps = [...next_states, { state: null, probability: ending }];
   const describe = (state) =>
-    examples.get(state) ? [words(`“${examples.get(state)}”`), " ", el("small.muted", words(state))] : words(state);
+    examples.get(state)
+      ? [words(`“${examples.get(state)}”`), " ", el("small.muted", words(state))]
+      : words(state);
   const step = ({ state, probability }) =>
-    el("li", el("b", percent(probability)), el("span.clipped", state === null ? "the dialogue ends" : describe(state)));
+    el(
+      "li",
+      el("b", percent(probability)),
+      el("span.clipped", state === null ? "the dialogue ends" : describe(state)),
+    );
   const likely = steps.filter(({ probability }) => probability >= LEAST_CHANCE);
   return el("ul.leads", likely.sort((a, b) => b.probability - a.probability).map(step));
 }
@@ -55,8 +68,10 @@ function summarise(rows, picked) {
   const own = rows.find(({ index }) => index === picked) ?? best;
   const rival = own === best ? second : best;
   const lead = own.value - rival.value;
-  if (lead < 0) return `It scores ${number(-lead)} below the best. A policy that explores tries such replies, to learn about them.`;
+  if (lead < 0)
+    return `It scores ${number(-lead)} below the best. A policy that explores tries such replies, to learn about them.`;
   if (lead === 0) return "It ties with another, and ties are split evenly.";
+  if (own.immediate === null) return `It beats the runner-up by ${number(lead)}.`;
   const reasons = [
     ["immediate", "what it earns on this turn"],
     ["future", "where it leads"],

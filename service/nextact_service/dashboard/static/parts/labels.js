@@ -13,7 +13,11 @@ export function labelButtons(current, choose) {
   const button = (name, index) => {
     const label = index + 1;
     const pressed = String(Math.round(current) === label);
-    return el("button", { title: name, "aria-pressed": pressed, onclick: () => choose(label) }, label);
+    return el(
+      "button",
+      { title: name, "aria-pressed": pressed, onclick: () => choose(label) },
+      label,
+    );
   };
   return el("span.labels", { role: "group", "aria-label": "Label" }, LABELS.map(button));
 }

@@ -14,7 +14,9 @@ function depthsOf(states) {
       visits[index] += chance;
       turns[index] += turn * chance;
     });
-    present = states.map((_, to) => states.reduce((sum, { next }, from) => sum + present[from] * next[to], 0));
+    present = states.map((_, to) =>
+      states.reduce((sum, { next }, from) => sum + present[from] * next[to], 0),
+    );
   }
   return turns.map((sum, index) => (visits[index] ? sum / visits[index] : HORIZON));
 }
@@ -22,7 +24,9 @@ function depthsOf(states) {
 /** Each number's place in their order, from 0 to 1. Ranks fill the map where numbers would bunch. */
 function ranksOf(numbers) {
   const order = [...numbers.keys()].sort((a, b) => numbers[a] - numbers[b]);
-  return numbers.map((_, index) => (numbers.length > 1 ? order.indexOf(index) / (numbers.length - 1) : 0.5));
+  return numbers.map((_, index) =>
+    numbers.length > 1 ? order.indexOf(index) / (numbers.length - 1) : 0.5,
+  );
 }
 
 /** A circle `{x, y, radius}` for each state, all inside the box and clear of each other. */
@@ -45,7 +49,10 @@ export function layOut(states, width, height) {
         const overlap = a.radius + b.radius + CLEARANCE - distance;
         if (!distance || overlap <= 0) continue;
         const push = overlap / distance / 2;
-        [a.x, a.y] = [within(a.x + push * (a.x - b.x), width), within(a.y + push * (a.y - b.y), height)];
+        [a.x, a.y] = [
+          within(a.x + push * (a.x - b.x), width),
+          within(a.y + push * (a.y - b.y), height),
+        ];
       }
     }
   }
@@ -54,7 +61,10 @@ export function layOut(states, width, height) {
 
 /** A bowed arrow between two circles' rims, as SVG paths. The way back bows to the other side. */
 export function arrowBetween(from, to, thickness) {
-  const bend = { x: (from.x + to.x) / 2 + (to.y - from.y) / 7, y: (from.y + to.y) / 2 - (to.x - from.x) / 7 };
+  const bend = {
+    x: (from.x + to.x) / 2 + (to.y - from.y) / 7,
+    y: (from.y + to.y) / 2 - (to.x - from.x) / 7,
+  };
   const offRim = (circle, out, aside = 0) => {
     const angle = Math.atan2(bend.y - circle.y, bend.x - circle.x);
     const [cos, sin, reach] = [Math.cos(angle), Math.sin(angle), circle.radius + out];

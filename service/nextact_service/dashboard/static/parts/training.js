@@ -6,7 +6,13 @@ import { moment, percent } from "../format.js";
 import { alerts, badge, card, choice, field, meter, words } from "../widgets.js";
 
 const SHOWN = 3;
-const TONES = { queued: "accent", running: "accent", succeeded: "good", failed: "bad", cancelled: "" };
+const TONES = {
+  queued: "accent",
+  running: "accent",
+  succeeded: "good",
+  failed: "bad",
+  cancelled: "",
+};
 
 /** A card whose `update(trainings)` lists them. `changed` is called after every action. */
 export async function trainingCard(policy, changed) {
@@ -15,7 +21,11 @@ export async function trainingCard(policy, changed) {
   const abstraction = choice(options.abstractions, options.abstractions[0]);
   const failures = alerts();
   const onsubmit = failures.guard(async () => {
-    await send("POST", "v1/trainings", { policy, algorithm: algorithm.value, abstraction: abstraction.value });
+    await send("POST", "v1/trainings", {
+      policy,
+      algorithm: algorithm.value,
+      abstraction: abstraction.value,
+    });
     await changed();
   });
   const cancel = (id) =>
@@ -23,15 +33,25 @@ export async function trainingCard(policy, changed) {
       await send("DELETE", path`v1/trainings/${id}`);
       await changed();
     });
-  const jobs = region(".jobs", (trainings) => trainings.map((job) => renderJob(job, cancel(job.id))));
+  const jobs = region(".jobs", (trainings) =>
+    trainings.map((job) => renderJob(job, cancel(job.id))),
+  );
   const fields = [field("Algorithm", algorithm), field("Abstraction", abstraction)];
   const form = el("form.row", { onsubmit }, fields, el("button.primary", "Train"));
-  const node = card("Training", "Learns a new version from the log.", el(".stack", form, failures, jobs));
-  node.update = (trainings) => jobs.update(trainings.filter((job) => job.policy === policy).slice(0, SHOWN));
+  const node = card(
+    "Training",
+    "Learns a new version from the log.",
+    el(".stack", form, failures, jobs),
+  );
+  node.update = (trainings) =>
+    jobs.update(trainings.filter((job) => job.policy === policy).slice(0, SHOWN));
   return node;
 }
 
-function renderJob({ status, stage, progress, version, promoted, error, automatic, created_at }, onclick) {
+function renderJob(
+  { status, stage, progress, version, promoted, error, automatic, created_at },
+  onclick,
+) {
   const unfinished = status === "queued" || status === "running";
   const made = version && `Version ${version} ${promoted ? "went live" : "was not promoted"}.`;
   return el(
@@ -43,6 +63,6 @@ function renderJob({ status, stage, progress, version, promoted, error, automati
       unfinished && el("button.quiet", { onclick }, "Cancel"),
     ),
     status === "running" && meter(progress, percent(progress)),
-    el("p", words(error ?? made ?? (unfinished ? (stage ?? "Waiting for a worker.") : ""))),
+    el("p", words(error ?? made ?? { queued: "Waiting for a worker.", running: stage }[status])),
   );
 }
