@@ -21,6 +21,7 @@ from nextact_storage.log.head import read_head
 from nextact_storage.policies import STARTER, Policy, Promotion
 
 BUILT_IN = ("starter", "confidence", "first", "random")
+BY_HAND = "promoted by hand"
 
 
 def _plain_name(name: str) -> str:
@@ -143,7 +144,7 @@ def promote(database: Database, name: str, version: int, now: float) -> PolicyVi
         check_exists(connection, name, version)
         policy.held = False
         if version != policy.live:
-            go_live(connection, policy, version, "promoted by hand", now)
+            go_live(connection, policy, version, BY_HAND, now)
     return read_policy(database, name)
 
 

@@ -1,7 +1,7 @@
 """What a policy would have been worth on a log, or why the log cannot say."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ FEWEST = 10.0
 """No estimate is given on an effective sample smaller than this."""
 _MOST_MISSING = 0.2
 
+_Chooser = TypeVar("_Chooser", bound=Policy)
 PolicyFor = Callable[[str], Policy]
 ModelFor = Callable[[str], Scorer]
 """By a dialogue's id: a policy, or a simulator, that was not trained on that dialogue."""
@@ -28,6 +29,11 @@ class Appraisal(NamedTuple):
     headline: str | None = None
     reason: str | None = None
     """Why there is no headline."""
+
+
+def always(untrained: _Chooser) -> Callable[[str], _Chooser]:
+    """For one that was trained on none of the dialogues."""
+    return lambda _: untrained
 
 
 def appraise(

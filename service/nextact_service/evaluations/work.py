@@ -12,9 +12,8 @@ from nextact_models.dialogue.training import NothingToLearn, Progress
 from nextact_models.evaluation.crossfitting import FOLDS, Crossfit, crossfit
 from nextact_models.evaluation.episodes import Episodes
 from nextact_models.evaluation.estimators import Weighed
-from nextact_models.evaluation.offpolicy import Appraisal, PolicyFor, appraise
+from nextact_models.evaluation.offpolicy import Appraisal, PolicyFor, always, appraise
 from nextact_models.policy.builtin import load_builtin
-from nextact_models.policy.protocol import Policy
 from nextact_models.policy.scorer import CorruptWeights
 from nextact_service.errors import Problem
 from nextact_service.evaluations.requests import EvaluationRequest, Figures, PolicyReport
@@ -95,7 +94,7 @@ class _Log:
     def subject(self, reference: str) -> Generator[float, None, _Subject]:
         name, version = split(reference)
         if name in BUILT_IN:
-            return _Subject(reference, STARTER, self.episodes, _always(load_builtin(name)))
+            return _Subject(reference, STARTER, self.episodes, always(load_builtin(name)))
         with self._database.read() as connection:
             policy = read_policies(connection)[name]
             version = policy.live if version is None else version
@@ -103,7 +102,7 @@ class _Log:
                 scorer = load_version(connection, name, version)
             except CorruptWeights as error:
                 raise Problem(f"{name}@{version} is corrupt: {error}") from error
-            subject = _Subject(reference, version, self.episodes, _always(scorer))
+            subject = _Subject(reference, version, self.episodes, always(scorer))
             if version == STARTER or not self.episodes:
                 return subject
             (trained,) = read_versions(connection, name, version)
@@ -144,10 +143,6 @@ class _Log:
 
     def _episodes(self, dialogues: Sequence[Dialogue]) -> Episodes:
         return Episodes.of(dialogues, self._objective, labels_only=self.labels_only)
-
-
-def _always(policy: Policy) -> PolicyFor:
-    return lambda _: policy
 
 
 def _stage(name: str, start: float, end: float) -> Callable[[float], Progress]:

@@ -1,4 +1,4 @@
-"""The worker's part: keeps the sums fresh, and lets the guardrail stop a harmful arm."""
+"""The worker's part: keeps the sums fresh, and stops what harms: an arm, or a live version."""
 
 import structlog
 
@@ -6,6 +6,7 @@ from nextact_models.evaluation.intervals import Interval
 from nextact_service.experiments import tallying
 from nextact_service.experiments.requests import find
 from nextact_service.settings import Settings
+from nextact_service.training.probation import Probation
 from nextact_storage.database import Database
 from nextact_storage.experiments import latest_experiment, save_experiment
 from nextact_storage.log.head import Head
@@ -18,6 +19,7 @@ class Watcher:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._window_hours = settings.outcome_window_hours
+        self._probation = Probation(database, self._window_hours)
         self._due = 0.0
 
     def step(self, head: Head, now: float) -> bool:
@@ -27,6 +29,7 @@ class Watcher:
         behind = tallying.step(self._database, self._window_hours, now, head.position)
         self._due = now if behind else now + _PAUSE_SECONDS
         self._guard(now)
+        self._probation.step(head, now)
         return behind
 
     def _guard(self, now: float) -> None:

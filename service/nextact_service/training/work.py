@@ -16,6 +16,7 @@ from nextact_service.errors import Problem
 from nextact_service.jobs import Work
 from nextact_service.policies import go_live
 from nextact_service.settings import Settings
+from nextact_service.training.probation import is_wary
 from nextact_service.training.reading import past_window, read_log
 from nextact_service.training.requests import TrainingRequest
 from nextact_service.versions import load_live, start_learner
@@ -38,7 +39,9 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
         head = read_head(connection)
         before = store.read_policies(connection)[request.policy]
         number, live, _ = load_live(connection, before)
-        live_to = store.trained_to(connection, before.name, number)
+        # After a rollback, `learn_from` is where the log can be trusted again.
+        live_to = max(store.trained_to(connection, before.name, number), before.learn_from)
+        wary = is_wary(connection, before.name)
     reading = read_log(database, head.position, request.max_turns, request.since)
     dialogues = yield from mapped(reading, lambda done: Progress("reading the log", _READ * done))
     trained = yield from _scaled(train(dialogues, request.config(before.objective), live))
@@ -46,7 +49,9 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
     yield Progress("checking for harm", _TRAINED)
     held_out = _unseen(database, trained.held_out, live_to, settings.outcome_window_hours)
     checked = (
-        Verdict(False, trained.harm) if trained.harm else check(held_out, live, before.objective)
+        Verdict(False, trained.harm)
+        if trained.harm
+        else check(held_out, live, before.objective, wary=wary)
     )
     yield Progress("carrying over the online learning", _TRAINED)
     weights, manifest = trained.scorer.to_files()
