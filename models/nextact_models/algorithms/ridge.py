@@ -6,7 +6,7 @@ C centres errors within a context. It is the inverse covariance of labels that s
 offset as large as their noise: how easy the context was, and how kind its labeller.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,14 +92,20 @@ class Regression:
         errors = self.predict(weights) - self.targets[:, None]
         return errors * Centring(self.offsets)(errors)
 
-    def held_out_errors(self, variances: Floats, folds: int = FOLDS) -> Floats:
-        """For each row of `variances`, its mean error on the first folds, each left out in turn."""
-        left_out = np.tile(np.arange(folds), len(variances))
-        *_, weights = self.refine(variances.repeat(folds, axis=0), left_out)
+    def held_out_errors(self, variances: Floats) -> Floats:
+        """For each row of `variances`, its mean error, with each fold left out in turn."""
+        left_out = np.tile(np.arange(FOLDS), len(variances))
+        *_, weights = self.refine(variances.repeat(FOLDS, axis=0), left_out)
         fold = self.folds.repeat(np.diff(self.offsets))
         totals = (self.errors(weights) * (fold[:, None] == left_out)).sum(0)
-        means: Floats = totals.reshape(-1, folds).sum(1) / max((fold < folds).sum(), 1)
+        means: Floats = totals.reshape(-1, FOLDS).sum(1) / len(fold)
         return means
+
+    def first_fold_errors(self, variances: Floats) -> Floats:
+        """The error on each context of the first fold, of a fit to the others."""
+        *_, weights = self.refine(variances[None], np.array([0]))
+        errors: Floats = np.add.reduceat(self.errors(weights)[:, 0], self.offsets[:-1])
+        return errors[self.folds == 0]
 
 
 def _times(sparse: csr_array, dense: Floats) -> Floats:
@@ -122,22 +128,22 @@ class Centring:
 
 
 def choose_variances(
-    regression: Regression, start: Sequence[float]
+    regression: Regression, start: Floats, highest: Floats
 ) -> Generator[None, None, Floats]:
     """Moves each group's variance up or down for as long as the held-out error clearly falls."""
-    best = np.array(start, np.float32)
+    best = np.minimum(start, highest)
     groups = np.eye(len(best), dtype=np.float32)
     # A gain smaller than one label's share of the error is as likely to be chance.
     margin = 1 - 1 / len(regression.targets)
     for step in _STEPS:
-        tried = np.vstack((best, best / step**groups, best * step**groups))
+        tried = np.vstack((best, best / step**groups, best * step**groups)).clip(max=highest)
         errors = regression.held_out_errors(tried)
         yield
         lower, higher = errors[1:].reshape(2, -1)
         better = np.minimum(lower, higher) < errors[0] * margin
         if not better.any():
             break
-        together = (best * step ** (better * np.sign(lower - higher))).astype(np.float32)
+        together = np.minimum(best * step ** (better * np.sign(lower - higher)), highest)
         agreed = regression.held_out_errors(together[None])[0] < errors.min()
         best = together if agreed else tried[errors.argmin()]
     return best

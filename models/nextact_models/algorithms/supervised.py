@@ -6,7 +6,8 @@ so we fit in two stages and let held-out dialogues decide how far each goes:
 1. the hidden layers, by cross-entropy and centred squared error, stopped early;
 2. the linear term and the output layer, by ridge regression on what is left.
 
-The first stage is dropped unless the two together beat the second alone.
+The first stage is dropped unless the two together clearly beat the second alone. Cross-validation
+on a few hundred labels is too noisy to be given a free hand, so a small log keeps near the starter.
 """
 
 from collections.abc import Generator, Iterator, Sequence
@@ -30,10 +31,15 @@ _MOST_LABELS = 200_000
 _MOST_BYTES = 500_000_000
 
 # The linear model's blocks by group, with each group's first guess of prior variance.
-_VARIANCES = (0.2, 0.002, 0.1, 0.3)
+_VARIANCES = np.array([0.2, 0.002, 0.1, 0.3], np.float32)
+_NARROW = np.array([0.005, 0.002, 0.05, 0.5], np.float32)
+_WIDENING_LABELS = 500
+"""With n labels, a variance is at most its narrow one times 1 + (n / this)²."""
 _GROUPS = {
     "reply_cues": 0,
     "reply_consensus": 0,
+    "reply_likeness": 0,
+    "reply_sequel": 0,
     "state_cues": 0,
     "reply_vectors": 1,
     "reply_words": 2,
@@ -43,6 +49,7 @@ _GROUPS = {
     "reply_features": 3,
     "state_features": 3,
 }
+_IF_IN_START = ("reply_likeness", "reply_sequel")
 _HIDDEN_ONLY = ("state_vectors", "memory_words")
 
 _FEWEST_FOR_HIDDEN = 40
@@ -86,21 +93,22 @@ def fit_labels(
         return Supervised(start, {"labels": 0})
     examples = yield from _paced(_read(turns, start, seed), 0.0, 0.15)
     sample = _regression(start, examples)[0].sample()
-    variances = yield from _paced(choose_variances(sample, _VARIANCES), 0.15, 0.3)
+    highest = _NARROW * (1 + (len(examples.targets) / _WIDENING_LABELS) ** 2)
+    variances = yield from _paced(choose_variances(sample, _VARIANCES, highest), 0.15, 0.3)
     before = float(sample.errors(np.zeros((len(sample.groups), 1), np.float32)).mean())
     error = float(sample.held_out_errors(variances[None])[0])
 
     # Open-ended chat can only retune the cues; a bot's recurring replies need every block.
     plans = (_Plan((), noise=0.3), _Plan(_present(examples.batch), noise=0.0))
     network, chosen, checks = start, plans[0], 0
-    lowest = float(sample.held_out_errors(variances[None], 1)[0])
+    linear = lowest = sample.first_fold_errors(variances)
     for index, plan in enumerate(plans if len(examples.folds) >= _FEWEST_FOR_HIDDEN else ()):
         work = _stop_early(start, examples, plan, seed)
         tuned, reached = yield from _paced(work, 0.3 + 0.2 * index, 0.5 + 0.2 * index)
-        rest = _regression(tuned, examples)[0].sample()
-        both = float(rest.held_out_errors(variances[None], 1)[0])
-        if both < 0.99 * lowest:
-            chosen, checks, lowest, error = plan, reached, both, both
+        both = _regression(tuned, examples)[0].sample().first_fold_errors(variances)
+        if _clearly_below(both, linear) and both.sum() < lowest.sum():
+            chosen, checks, lowest = plan, reached, both
+            error = float(both.sum() / np.diff(sample.offsets)[sample.folds == 0].sum())
     everything = _descend(start, examples, np.arange(len(examples.folds)), chosen, seed)
     for done, trained in enumerate(islice(everything, checks)):
         network = trained
@@ -139,6 +147,12 @@ def jittered(batch: Batch, noise: float, random: np.random.Generator) -> Batch:
     return replace(batch, blocks=batch.blocks | noisy)
 
 
+def _clearly_below(errors: Floats, others: Floats) -> bool:
+    """By 1%, and by 2.5 standard errors of the paired difference."""
+    gains = others - errors
+    return bool(gains.sum() > max(0.01 * others.sum(), 2.5 * gains.std() * len(gains) ** 0.5))
+
+
 def _paced(
     work: Generator[None, None, Result], start: float, end: float
 ) -> Generator[float, None, Result]:
@@ -157,7 +171,8 @@ def _read(
     turns: Sequence[tuple[Turn, str]], start: QNetwork, seed: int
 ) -> Generator[None, None, _Examples]:
     """The newest labels, as many as fit in memory. A dialogue's labels share a fold."""
-    featuriser = Featuriser(dict.fromkeys([*start.blocks, *_GROUPS, *_HIDDEN_ONLY]), start.encoder)
+    more = [name for name in (*_GROUPS, *_HIDDEN_ONLY) if name not in _IF_IN_START]
+    featuriser = Featuriser(dict.fromkeys([*start.blocks, *more]), start.encoder)
     parts: list[Batch] = []
     labels: list[float] = []
     dialogues: list[str] = []
@@ -188,7 +203,7 @@ def _regression(network: QNetwork, examples: _Examples) -> tuple[Regression, lis
     with torch.no_grad():
         output = network.forward(batch)
     dense, sparse = {}, {}
-    for name in _GROUPS:
+    for name in filter(batch.blocks.__contains__, _GROUPS):
         matrix = batch.blocks[name]
         rows = np.arange(len(batch.owner)) if BLOCKS[name].per_candidate else batch.owner
         if not isinstance(matrix, Bags):

@@ -1,6 +1,6 @@
 """The one kind of trained policy. Every algorithm returns a Scorer, and the service serves it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,13 +14,13 @@ from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.basis import Basis, basis_of
 from nextact_models.policy.head import Head
-from nextact_models.policy.network import QNetwork
+from nextact_models.policy.network import Output, QNetwork
 from nextact_models.policy.packing import unpack
 from nextact_models.simulator.lookahead import Foresight, Lookahead
 from nextact_models.text.arrays import Floats
-from nextact_models.text.encoder import static_encoder
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.reading import Reading
+from nextact_models.text.transformer import EncoderUnavailable
 
 
 class CorruptWeights(Exception):
@@ -53,7 +53,8 @@ class Scorer:
 
     @cached_property
     def featuriser(self) -> Featuriser:
-        return Featuriser(dict.fromkeys([*self.network.blocks, "reply_cues"]))
+        blocks = dict.fromkeys([*self.network.blocks, "reply_cues", "reply_style"])
+        return Featuriser(blocks, self.network.encoder)
 
     @cached_property
     def head(self) -> Head:
@@ -62,14 +63,16 @@ class Scorer:
         sample = self.basis(self.score([Situation((), (Candidate("?"),))]))
         return Head.untaught(sample.dense.shape[1], self.yardstick)
 
+    @cached_property
+    def _forward(self) -> Callable[[Batch], Output[Floats]]:
+        return self.network.frozen()
+
     def score(self, situations: Sequence[Situation]) -> Scored:
         reading = Reading(situations, self.featuriser.encoder)
         batch = self.featuriser.of_reading(reading)
-        with torch.inference_mode():
-            output = self.network.forward(batch)
-        liking = output.values.numpy()
+        liking, _, phi = self._forward(batch)
         q, states = self.lookahead.look(reading, liking) if self.lookahead else (liking, None)
-        return Scored(reading, batch, output.phi.numpy(), q, liking, states)
+        return Scored(reading, batch, phi, q, liking, states)
 
     def foresee(self, situations: Sequence[Situation]) -> Foresight | None:
         """A row for each candidate, in reward units. None if the version has no simulator."""
@@ -104,6 +107,7 @@ class Scorer:
         tensors |= {f"lookahead.{name}": torch.tensor(each) for name, each in arrays.items()}
         return safetensors.torch.save(tensors), {
             "encoder": self.featuriser.encoder.name,
+            "encoder_setting": self.network.encoder_setting,
             "features": list(self.network.blocks),
             "yardstick": msgspec.to_builtins(self.yardstick),
             "lookahead": lookahead,
@@ -118,9 +122,10 @@ class Scorer:
             numbers = [torch.tensor(units, dtype=torch.float64), *tensors.values()]
             if not all(each.isfinite().all() for each in numbers):
                 raise CorruptWeights("the weights are not all finite")
-            if manifest["encoder"] != static_encoder().name:
-                raise CorruptWeights(f"the weights need the encoder {manifest['encoder']!r}")
-            network = QNetwork.from_tensors(manifest["features"], tensors)
+            setting = manifest["encoder_setting"]
+            network = QNetwork.from_tensors(manifest["features"], tensors, setting)
+            if manifest["encoder"] != network.encoder.name:
+                raise CorruptWeights(f"the encoder {setting!r} has changed since the training")
             arrays = {
                 name.removeprefix("lookahead."): each.numpy()
                 for name, each in tensors.items()
@@ -128,6 +133,8 @@ class Scorer:
             }
             pinned = manifest.get("lookahead")
             lookahead = Lookahead.from_files(arrays, pinned) if pinned else None
+        except EncoderUnavailable as error:
+            raise CorruptWeights(str(error)) from error
         except (SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise CorruptWeights(f"the weights cannot be read: {error!r}") from error
         return cls(network.requires_grad_(False), yardstick, lookahead)

@@ -74,7 +74,8 @@ def _find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, fo
             stops = words[at] == _PERIOD or words[at] == _COMMA or words[at] == _QUESTION
             habits |= 2 * traits[at, CAPITAL] | 4 * (preceding[at] == _NEWLINE)
             habits |= 8 * (stops and preceding[at] == _SPACE)
-        ending = 0 if traits[last, WORD] else words[last] + (preceding[last] == _SPACE)
+        plain = last < first or traits[last, WORD]
+        ending = 0 if plain else words[last] + (preceding[last] == _SPACE)
         found[2 * text], found[2 * text + 1] = habits, 16 + ending % (STYLE_COLUMNS - 16)
 
 
