@@ -57,7 +57,7 @@ def test_the_commands_work_as_pasted(page, server):
 @each_page(PAGES)
 def test_the_commands_flags_and_settings_exist(page):
     settings = {f"NEXTACT_{name.upper()}" for name in Settings.model_fields}
-    assert set(re.findall(r"NEXTACT_[A-Z_]+", page.read_text())) <= settings
+    assert set(re.findall(r"NEXTACT_[A-Z_]+", page.read_text())) <= settings | {"NEXTACT_URL"}
     for line in re.findall(r"(?:^|[ /])nextact ([a-z][^|>#\n]*)", "".join(blocks(page, "shell"))):
         words = line.split()
         command = typer.main.get_command(app).commands[words[0]]

@@ -7,14 +7,15 @@ from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_storage.database import Database
 from nextact_storage.log.reading import newest_dialogues
-from nextact_storage.policies import STARTER, Policy, read_files
+from nextact_storage.policies import DEFAULT, STARTER, Policy, read_files, read_policies
 
 _REPLAYED_TURNS = 3_000
 
 
 def load_version(connection: Connection, name: str, number: int) -> Scorer:
     if number == STARTER:
-        return load_starter()
+        policies = read_policies(connection)
+        return load_starter(policies.get(name, policies[DEFAULT]).encoder)
     try:
         return Scorer.from_files(*read_files(connection, name, number))
     except ValueError as error:
@@ -29,7 +30,7 @@ def load_live(connection: Connection, policy: Policy) -> tuple[int, Scorer, list
             return number, load_version(connection, policy.name, number), problems
         except CorruptWeights as error:
             problems.append(f"{policy.name}@{number} is corrupt, so is not served: {error}")
-    return STARTER, load_starter(), problems
+    return STARTER, load_starter(policy.encoder), problems
 
 
 def start_learner(database: Database, policy: Policy, scorer: Scorer, trained_to: int) -> Learner:

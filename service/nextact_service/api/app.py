@@ -46,6 +46,8 @@ def create_app(settings: Settings, database: Database, feed: Feed) -> Front:
         # For the OpenAPI document alone: `Front` has checked the key before a route is reached.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
         redirect_slashes=False,
+        # Both pages would run scripts from a CDN, with this server's rights.
+        docs_url=None,
         redoc_url=None,
     )
     app.state.database, app.state.desk, app.state.settings = database, desk, settings

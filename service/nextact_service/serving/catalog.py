@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from nextact_models.dialogue.history import PolicyRef
-from nextact_models.policy.builtin import load_builtin
+from nextact_models.dialogue.situation import Candidate, Message, Situation
+from nextact_models.policy.builtin import load_builtin, load_starter
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_service.errors import Conflict
 from nextact_service.experiments.routing import Router
@@ -42,10 +43,8 @@ class Catalog:
         self._lock = threading.Lock()
         self._loaded: dict[str, _Loaded] = {}
         self._pinned: dict[str, Served] = {}
-        self._built_in = {
-            name: Served(load_builtin(name), PolicyRef(name, STARTER), FROZEN_EXPLORATION)
-            for name in BUILT_IN
-        }
+        self._built_in = _built_in(encoder=None)
+        _warm_up(load_starter())
         # Until the database has been read, the starter stands in.
         self._live = {DEFAULT: self._built_in["starter"]}
         self.router = Router(database)
@@ -91,6 +90,7 @@ class Catalog:
                     each.learned or each.trained, PolicyRef(name, each.version), cap
                 )
             self._loaded, self._live = loaded, live
+            self._built_in = _built_in(policies[DEFAULT].encoder)
             self._pinned = {
                 key: each._replace(exploration=_exploration(policies[each.ref.name], learns=False))
                 for key, each in self._pinned.items()
@@ -122,6 +122,7 @@ class Catalog:
         loaded = self._loaded.get(policy.name)
         if loaded is None or loaded.generation != policy.generation:
             loaded = _Loaded(policy.generation, *load_live(connection, policy))
+            _warm_up(loaded.trained)
         if online_revision == loaded.online_revision:
             return loaded
         published = read_published(connection, policy)
@@ -132,6 +133,20 @@ class Catalog:
         except CorruptWeights:
             learned, problems = loaded.learned, [*problems, unreadable]
         return loaded._replace(online_revision=online_revision, learned=learned, problems=problems)
+
+
+def _built_in(encoder: str | None) -> dict[str, Served]:
+    return {
+        name: Served(load_builtin(name, encoder), PolicyRef(name, STARTER), FROZEN_EXPLORATION)
+        for name in BUILT_IN
+    }
+
+
+def _warm_up(scorer: Scorer) -> None:
+    """A first call loads compiled code, which no select should wait for."""
+    situation = Situation([Message("user", "Hello?")], [Candidate("Hi."), Candidate("Yes", "faq")])
+    with suppress(Exception):  # A policy that fails here fails in a select too, which says so.
+        scorer.choose([situation], [1.0])
 
 
 def _exploration(policy: Policy, *, learns: bool) -> float:

@@ -36,7 +36,7 @@ class TrainingRequest(Strict):
     max_turns: int = Field(500_000, ge=1, lt=2**31, description="The newest dialogues are used.")
     seed: Index = 0
 
-    def config(self, objective: Objective) -> TrainingConfig:
+    def config(self, objective: Objective, encoder: str | None = None) -> TrainingConfig:
         try:
             return TrainingConfig(
                 algorithm=self.algorithm,
@@ -44,6 +44,7 @@ class TrainingRequest(Strict):
                 state_features=tuple(self.state_features),
                 objective=objective,
                 seed=self.seed,
+                encoder=encoder,
             )
         except ValueError as error:
             raise Invalid.fields({"abstraction": str(error)}) from None

@@ -22,6 +22,8 @@ class Record:
     label: float | None = None
     labels: dict[int, float] = field(default_factory=dict)
     cost: float | None = None
+    following: int | None = None
+    """The turn that came straight after it. That is its successor, if anything was sent."""
 
 
 class Ledger:
@@ -110,15 +112,21 @@ class Ledger:
         turns, coming = self.turns, len(self.turns)
         first = self._numbers.get(decided.replaces)
         if first is None:
-            if turns[-1].sent is not None and not _skips(self.transcript[self.records[-1].heard :]):
-                turns[-1] = replace(turns[-1], successor=coming)
+            if not _skips(self.transcript[self.records[-1].heard :]):
+                self._follow(coming - 1, coming)
             return
         for number in range(first, coming):
             if not turns[number].replaced:
-                turns[number] = replace(turns[number], replaced=True, successor=None)
+                turns[number] = replace(turns[number], replaced=True)
+                self._follow(number, None)
         kept = next((n for n in range(first - 1, -1, -1) if not turns[n].replaced), None)
-        if kept is not None and turns[kept].successor is not None:
-            turns[kept] = replace(turns[kept], successor=coming)
+        if kept is not None and self.records[kept].following is not None:
+            self._follow(kept, coming)
+
+    def _follow(self, number: int, following: int | None) -> None:
+        self.records[number].following = following
+        if self.turns[number].sent is not None:
+            self.turns[number] = replace(self.turns[number], successor=following)
 
     def _judge(self, decision_id: str | None, feedback: Feedback) -> None:
         if feedback.rating is not None:
@@ -132,7 +140,8 @@ class Ledger:
         # Early feedback could not be checked against its decision, so an index may be too high.
         sent = feedback.sent
         if sent is not UNSET and sent != turn.sent and (sent is None or sent < count):
-            turn = replace(turn, sent=sent, probability=None, text=None)
+            successor = None if sent is None else record.following
+            turn = replace(turn, sent=sent, probability=None, text=None, successor=successor)
             record.cost = None
         for index, label in (feedback.labels or {}).items():
             if index < count:
