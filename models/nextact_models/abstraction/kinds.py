@@ -6,6 +6,7 @@ Each has a `kind`, the `names` of its states, the `factors` that make up each st
 
 from nextact_models.abstraction.acts import Acts
 from nextact_models.abstraction.clusters import Clusters
+from nextact_models.abstraction.factored import Factors
 from nextact_models.abstraction.features import ByFeatures
 
-Abstraction = Acts | ByFeatures | Clusters
+Abstraction = Acts | ByFeatures | Clusters | Factors

@@ -13,6 +13,7 @@ from nextact_models.abstraction.features import ByFeatures
 from nextact_models.abstraction.kinds import Abstraction
 from nextact_models.abstraction.kmeans import by_kmeans
 from nextact_models.abstraction.learned import Contexts
+from nextact_models.algorithms.factored import Counted, count_log
 from nextact_models.algorithms.transitions import Log
 from nextact_models.dialogue.training import TrainingConfig
 from nextact_models.simulator.network import MEMBERS
@@ -28,6 +29,8 @@ class Grouping(NamedTuple):
     """The abstract state of each turn."""
     trials: list[dict[str, Any]]
     """Each abstraction that was tried, with its held-out gain."""
+    counted: Counted | None = None
+    """The factored abstraction with its policy, if it was asked for or may be chosen."""
 
 
 def group(
@@ -43,6 +46,9 @@ def group(
     # Where only labels count, nothing is planned, so nothing is gained by a search.
     if kind == "acts" or (kind == "auto" and not discount):
         return Grouping(Acts(), log.acts, [])
+    if kind == "factored":
+        counted = count_log(log, folds, discount, rng)
+        return Grouping(counted.factors, counted.factors.assign(experience.states), [], counted)
     columns = log.reader.meaning(experience.states)
     if len(experience.continued) < FEWEST_TRANSITIONS:
         if kind != "kmeans":
@@ -57,7 +63,7 @@ def group(
         held = np.arange(len(held)) >= 0.75 * len(held)
     if kind == "auto":
         options.append((Acts(), log.acts))
-    kinds = {"auto": ("kmeans", "learned"), "factored": ("learned",)}.get(kind, (kind,))
+    kinds = ("kmeans", "learned") if kind == "auto" else (kind,)
     for each in clusterings(experience, kinds, columns, contexts.among(~held), rng):
         options.append((each, each.assign(experience.states)))
         yield len(options) / _MOST_OPTIONS
@@ -72,7 +78,8 @@ def group(
         {"kind": each.kind, "states": size, **trial._asdict(), "chosen": index == chosen}
         for index, ((each, _), size, trial) in enumerate(zip(options, sizes, trials, strict=True))
     ]
-    return Grouping(abstraction, states, tried)
+    rival = count_log(log, folds, discount, rng) if kind == "auto" else None
+    return Grouping(abstraction, states, tried, rival)
 
 
 def _named(clusters: Clusters, states: Ints, acts: Ints) -> Clusters:

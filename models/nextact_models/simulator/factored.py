@@ -27,6 +27,7 @@ _CONCENTRATION = 0.5
 _LIKELY = 0.1
 _MOST_STATES = 192
 _POOL = 12
+_FEW_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Factored:
     """The value of each kind of action in each abstract state, before its known cost."""
     held_out: Floats
     """What each logged action was expected to earn, by rules that had not seen its fold."""
+    coverage: float
+    """The share of the actions on offer whose kind was tried a few times in their stage."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def fit_factored(
     discount: float,
     rng: np.random.Generator,
 ) -> Factored:
-    """`kinds` sorts the actions on offer into `count` kinds. Those of a kind count as the same."""
+    """`kinds` sorts the actions on offer into `count` kinds, of which 0 holds the unknown ones."""
     taken = kinds[experience.taken]
     terms, columns = split_columns(experience)
     learned = learn_stages(experience, columns, taken, rng)
@@ -122,7 +125,9 @@ def fit_factored(
         net = rewards[offered] - experience.costs[rows]
         simulator = Simulator(net, going_on[offered], offsets, pools, pooled[:0], discount, 0.0)
         q[:, goal] = (rewards + discount * going_on @ simulator.solve()).reshape(size, count)
-    return Factored(factors, q.reshape(-1, count), held_out)
+    tries = np.bincount(cells[known], minlength=size * count)
+    coverage = ((tries[offered] >= _FEW_TRIES) & (kinds[rows] > 0)).mean()
+    return Factored(factors, q.reshape(-1, count), held_out, float(coverage))
 
 
 def _outcomes(experience: Experience, cells: Ints) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nextact_models.abstraction.kinds import Abstraction
 from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.reader import Reader
+from nextact_models.simulator.table import Table
 from nextact_models.text.arrays import Floats
 from nextact_models.text.reading import Reading
 
@@ -32,13 +33,14 @@ class Foresight(NamedTuple):
 
 
 class Lookahead(Struct, frozen=True):
-    """Without a network it only names the state, and Q stays that of the label network."""
+    """Without a network or a table it only names the state, and Q stays that of the label network."""
 
     abstraction: Abstraction
     reader: Reader | None = None
     network: OutcomeNetwork | None = None
     simulated: bool = True
     """False if the network gives Q directly, with no model of what follows."""
+    table: Table | None = None
 
     def look(self, reading: Reading, liking: Floats) -> tuple[Floats, list[str]]:
         """Each candidate's Q and each situation's abstract state. `liking` is the label's Q."""
@@ -49,8 +51,10 @@ class Lookahead(Struct, frozen=True):
                 with torch.inference_mode():
                     forecast = self.network.forecast(states, actions, reading.owner)
                     q = self.network.q(forecast).mean(axis=0) + TIE_BREAK * np.tanh(liking)
-        names = self.abstraction.names
-        return q, [names[each] for each in self.abstraction.classify(reading, states).tolist()]
+        names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
+        if self.table:
+            q = self.table.q(reading, abstract) + TIE_BREAK * np.tanh(liking)
+        return q, [names[each] for each in abstract.tolist()]
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):
