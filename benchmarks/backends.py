@@ -6,10 +6,12 @@ import signal
 import subprocess
 import tempfile
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+import psutil
 import psycopg
 import redis
 
@@ -28,6 +30,12 @@ def program(name: str) -> str:
     return found
 
 
+def _signal(processes: list[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 class _Backend:
     """Starts on entering a `with` block. In between, `stop` and `start` keep its data and port."""
 
@@ -39,7 +47,7 @@ class _Backend:
         return self.start()
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        self.crash()
         shutil.rmtree(self.folder)
 
     def start(self) -> Self:
@@ -54,6 +62,23 @@ class _Backend:
         self.process.send_signal(signal.SIGINT)
         self.process.wait()
 
+    def crash(self) -> None:
+        """Stops without saving anything, so that the next start must recover."""
+        self.process.send_signal(self._abort)
+        self.process.wait()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Connections stay open, and nothing on them is answered."""
+        root = psutil.Process(self.process.pid)
+        root.suspend()
+        family = [root, *root.children()]
+        _signal(family, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            _signal(family, signal.SIGCONT)
+
     def _is_up(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError((self.folder / "log").read_text())
@@ -63,6 +88,7 @@ class _Backend:
         return False
 
     _user: str | None = None
+    _abort = signal.SIGKILL
 
     def _command(self) -> list[str]:
         raise NotImplementedError
@@ -73,9 +99,12 @@ class _Backend:
 
 class Postgres(_Backend):
     _user = _USER
+    _abort = signal.SIGQUIT  # Unlike SIGKILL, this also stops its children and frees its memory.
 
-    def __init__(self) -> None:
+    def __init__(self, *, durable: bool = True) -> None:
+        """Unless `durable`, it never waits for the disk: quicker, and no basis for a timing."""
         super().__init__()
+        self._fsync = "on" if durable else "off"
         if _USER:
             shutil.chown(self.folder, _USER)
         subprocess.run(
@@ -99,7 +128,7 @@ class Postgres(_Backend):
 
     def _command(self) -> list[str]:
         address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return [program("postgres"), "-D", "data", *address]
+        return [program("postgres"), "-D", "data", *address, f"--fsync={self._fsync}"]
 
     def _ping(self) -> None:
         psycopg.connect(self.url()).close()

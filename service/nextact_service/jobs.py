@@ -65,17 +65,8 @@ def cancel(database: Database, kind: str, job_id: str, now: float) -> Job:
 
 def run(database: Database, job: Job, work: Work) -> Iterator[Progress]:
     """Does a claimed job's work for as long as the claim holds, and records how it ended."""
-    lease = _Lease(database, job)
     try:
-        with closing(lease), closing(work):
-            while not lease.lost:
-                lease.progress = next(work)
-                yield lease.progress
-    except StopIteration as done:
-        with database.write() as connection:
-            # Checked under the write lock, so that a stale worker cannot publish.
-            if store.renew(connection, job, "saving", 1.0, time.time()):
-                store.succeed(connection, job, done.value(connection), time.time())
+        yield from _attempt(database, job, work)
     except Unavailable:
         raise  # The lease runs out, and the job is tried again.
     except Exception as error:
@@ -85,6 +76,19 @@ def run(database: Database, job: Job, work: Work) -> Iterator[Progress]:
         cause = str(error) if expected else f"it failed with {type(error).__name__}; see the log"
         with database.write() as connection:
             store.fail(connection, job, cause, time.time())
+
+
+def _attempt(database: Database, job: Job, work: Work) -> Iterator[Progress]:
+    try:
+        with closing(_Lease(database, job)) as lease, closing(work):
+            while not lease.lost:
+                lease.progress = next(work)
+                yield lease.progress
+    except StopIteration as done:
+        with database.write() as connection:
+            # Checked under the write lock, so that a stale worker cannot publish.
+            if store.renew(connection, job, "saving", 1.0, time.time()):
+                store.succeed(connection, job, done.value(connection), time.time())
 
 
 class _Lease:

@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, Processor
@@ -17,10 +18,20 @@ def configure() -> None:
     ]
     readable = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     render: Processor = readable if sys.stderr.isatty() else structlog.processors.JSONRenderer()
-    structlog.configure([*shared, render], logger_factory=structlog.WriteLoggerFactory(sys.stderr))
+    structlog.configure([*shared, render], logger_factory=lambda *_: _Writer(sys.stderr))
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(render, foreign_pre_chain=shared))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+
+
+class _Writer(structlog.WriteLogger):
+    """A full disk must not also kill the thread that reports it."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    info = warning = error = exception = msg
 
 
 def _without_messages(_: object, __: str, event: EventDict) -> EventDict:

@@ -1,6 +1,7 @@
 """Settings, from flags, `NEXTACT_*` variables and `.env`, in that order."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -15,6 +16,7 @@ class Settings(BaseSettings):
         env_file=".env",
         env_ignore_empty=True,
         extra="ignore",
+        hide_input_in_errors=True,
         allow_inf_nan=False,
     )
 
@@ -46,6 +48,27 @@ class Settings(BaseSettings):
         if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("must start with redis://, rediss:// or unix://")
         return url
+
+    @field_validator("database_url", "redis_url")
+    @classmethod
+    def _is_well_formed(cls, url: SecretStr | None) -> SecretStr | None:
+        """Else a driver would take part of the password for a host or a port, and print it."""
+        try:
+            parts = urlsplit(url.get_secret_value() if url else "")
+            sound = parts.port != 0 and parts.netloc.count("@") < 2 and "@" not in parts.path
+        except ValueError:
+            sound = False
+        if not sound:
+            raise ValueError("is not scheme://user:password@host:port/name; %-encode the password")
+        return url
+
+    @field_validator("api_key", "admin_key")
+    @classmethod
+    def _is_sendable(cls, key: SecretStr | None) -> SecretStr | None:
+        """A key read from a file often ends in a line break, which no header can carry."""
+        if key and not key.get_secret_value().strip():
+            raise ValueError("is blank")
+        return key and SecretStr(key.get_secret_value().strip())
 
     @property
     def has_key(self) -> bool:

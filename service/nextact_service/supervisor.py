@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import tempfile
@@ -23,6 +24,7 @@ _log = structlog.get_logger()
 _STOP_SECONDS = 15.0
 _QUICK_DEATHS = 5
 _QUICK_SECONDS = 30.0
+_OPEN_FILES = 10_240
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -108,9 +110,18 @@ def _api(settings: Settings, listener: socket.socket) -> None:
     # Ctrl-C reaches every process of the group, but it is the parent's to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     children.settle_in()
+    allow_connections()
     from nextact_service.api.process import serve
 
     serve(settings, listener)
+
+
+def allow_connections() -> None:
+    """The usual limit of 1,024 open files would be met before an overload could be refused."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        most = hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _worker(settings: Settings) -> None:

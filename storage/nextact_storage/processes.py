@@ -1,5 +1,7 @@
 """Who is running, what each serves, and which worker leads."""
 
+import socket
+import uuid
 from typing import Literal
 
 import msgspec
@@ -31,6 +33,15 @@ class Process(Struct, frozen=True):
     seen_at: float
     revision: int
     health: Health
+
+
+def new_id() -> str:
+    """Names the host, so that a health check can find its own container's process."""
+    return f"{uuid.uuid4().hex}@{socket.gethostname()}"
+
+
+def is_local(process: Process) -> bool:
+    return process.id.endswith(f"@{socket.gethostname()}")
 
 
 def live_processes(connection: Connection, now: float) -> list[Process]:

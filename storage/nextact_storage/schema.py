@@ -34,10 +34,17 @@ def upgrade(connection: Connection) -> None:
     connection.commit()
 
 
-def is_ours(engine: Engine) -> bool:
-    """Whether a file is a database of nextact's at all."""
+def is_ours(connection: Connection) -> bool:
+    """Whether nextact has ever set this database up."""
+    return inspect(connection).has_table("head")
+
+
+def is_intact(engine: Engine) -> bool:
+    """Whether a SQLite file is a database of nextact's, and undamaged."""
     try:
-        return inspect(engine).has_table("head")
+        with engine.connect() as connection:
+            sound = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+            return sound and is_ours(connection)
     except exc.DatabaseError:
         return False
 

@@ -1,5 +1,6 @@
 """Reading request bodies within the limits, and writing answers."""
 
+import asyncio
 import io
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -11,9 +12,13 @@ from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
+from nextact_service.errors import Busy, Problem
 from nextact_service.input.parsing import MAX_BYTES, inflate, parse_json, too_large
 
 encode = msgspec.json.Encoder().encode
+
+_UPLOADING_BYTES = 8 * MAX_BYTES
+_UPLOAD_SECONDS = 60
 
 
 def json_response(fields: object) -> Response:
@@ -23,14 +28,37 @@ def json_response(fields: object) -> Response:
 async def read_body(receive: Receive, length: bytes | str | None) -> bytes:
     if length and int(length) > MAX_BYTES:
         raise too_large("the body")
-    chunks, size, more = [], 0, True
-    while more:
-        chunk, more = await _read_chunk(receive)
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > MAX_BYTES:
-            raise too_large("the body")
-    return inflate(b"".join(chunks))
+    chunk, more = await _read_chunk(receive)
+    return inflate(await _uploads.finish(chunk, receive) if more else chunk)
+
+
+class _Uploads:
+    """Bodies that come in parts. Together they may hold only so much of this process's memory."""
+
+    def __init__(self) -> None:
+        self._held = 0
+
+    async def finish(self, start: bytes, receive: Receive) -> bytes:
+        body, more = bytearray(start), True
+        self._held += len(body)
+        try:
+            async with asyncio.timeout(_UPLOAD_SECONDS):
+                while more:
+                    chunk, more = await _read_chunk(receive)
+                    body += chunk
+                    self._held += len(chunk)
+                    if len(body) > MAX_BYTES:
+                        raise too_large("the body")
+                    if more and self._held > _UPLOADING_BYTES:
+                        raise Busy("too many large bodies are arriving at once")
+            return bytes(body)
+        except TimeoutError:
+            raise Problem(f"the body did not arrive within {_UPLOAD_SECONDS} seconds") from None
+        finally:
+            self._held -= len(body)
+
+
+_uploads = _Uploads()
 
 
 async def _read_chunk(receive: Receive) -> tuple[bytes, bool]:

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from nextact_service.cli.context import AsJson, DataDir, open_database, print_json, progress_bar
+from nextact_service.cli.context import AsJson, DataDir, load_settings, print_json, progress_bar
 from nextact_service.errors import Problem
 from nextact_storage.copying import Occupied, copy
 from nextact_storage.database import Database
 from nextact_storage.log.head import read_head
-from nextact_storage.schema import is_ours
+from nextact_storage.schema import is_intact, is_ours
 
 
 def backup(
@@ -26,9 +26,11 @@ def backup(
     if file.exists():
         raise Problem(f"{file} exists already")
     with (
-        open_database(data_dir, create=False) as source,
+        closing(load_settings(data_dir=data_dir).connect()) as source,
         tempfile.TemporaryDirectory(dir=file.parent, prefix=".nextact-") as folder,
     ):
+        _check_exists(source)
+        source.migrate()
         with closing(Database.in_folder(Path(folder))) as target:
             target.migrate()
             turns = _copy(source, target)
@@ -52,12 +54,22 @@ def restore(
         assert source.path is not None
         for suffix in ("", "-wal") if Path(f"{file}-wal").exists() else ("",):
             shutil.copyfile(f"{file}{suffix}", f"{source.path}{suffix}")
-        if not is_ours(source.engine):
-            raise Problem(f"{file} is not a backup of nextact")
+        if not is_intact(source.engine):
+            raise Problem(f"{file} is damaged, or is not a backup of nextact")
         source.migrate()
-        with open_database(data_dir) as target:
+        with closing(load_settings(data_dir=data_dir).connect()) as target:
+            target.migrate()
             turns = _copy(source, target)
     _report(turns, "restored", as_json)
+
+
+def _check_exists(database: Database) -> None:
+    """A scheduled backup that looks in the wrong place must fail, not save an empty database."""
+    if database.path and not database.path.exists():
+        raise Problem(f"there is no database in {database.path.parent}")
+    with database.read() as connection:
+        if not is_ours(connection):
+            raise Problem("the database holds nothing of nextact's")
 
 
 def _copy(source: Database, target: Database) -> int:

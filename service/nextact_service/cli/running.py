@@ -9,7 +9,10 @@ import typer
 
 from nextact_service.cli.context import DataDir, load_settings
 from nextact_service.encoders import adopt_encoder
+from nextact_service.errors import Problem
 from nextact_service.settings import Settings
+from nextact_storage import processes
+from nextact_storage.schema import is_ours
 
 
 def serve(
@@ -32,14 +35,29 @@ def serve(
     supervisor.supervise(settings, listener, worker=worker)
 
 
-def worker(data_dir: DataDir = None) -> None:
+def worker(
+    data_dir: DataDir = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that one is alive on this host.")
+    ] = False,
+) -> None:
     """Run a worker: it learns online, and runs trainings."""
     settings = load_settings(data_dir=data_dir)
+    if check:
+        _check_worker(settings)
+        return
     _migrate(settings)
     from nextact_service.worker.loop import work
 
     with suppress(KeyboardInterrupt):
         work(settings)
+
+
+def _check_worker(settings: Settings) -> None:
+    with closing(settings.connect()) as database, database.read() as connection:
+        live = processes.live_processes(connection, time.time()) if is_ours(connection) else []
+    if not any(each.role == "worker" and processes.is_local(each) for each in live):
+        raise Problem("no worker on this host has been heard from lately")
 
 
 def _migrate(settings: Settings) -> None:

@@ -4,7 +4,6 @@ import gc
 import signal
 import threading
 import time
-import uuid
 from contextlib import suppress
 
 import structlog
@@ -31,7 +30,7 @@ _CHORE_SECONDS = 0.1
 class Worker:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
-        self._id = uuid.uuid4().hex
+        self._id = processes.new_id()
         self._runner = Runner(database, settings)
         self._watcher = Watcher(database, settings)
         days = settings.retention_days
@@ -40,6 +39,7 @@ class Worker:
         self._learning: dict[str, Learning] = {}
         self._revision = -1
         self._leads = False
+        self.problems: list[str] = []
         self._beat_at = self._chores_at = 0.0
 
     def step(self, now: float) -> bool:
@@ -49,7 +49,8 @@ class Worker:
             if head.revision != self._revision:
                 self._policies, self._revision = read_policies(connection), head.revision
         if now - self._beat_at >= BEAT_SECONDS:
-            process = Process(self._id, "worker", True, now, head.revision, Health())
+            health = Health(problems=self.problems)
+            process = Process(self._id, "worker", True, now, head.revision, health)
             with self._database.write() as connection:
                 self._leads = processes.beat(connection, process)
             self._beat_at = now
@@ -58,11 +59,12 @@ class Worker:
             if self._leads:
                 self._keep_house(head, now)
             self._runner.step(now)
-        behind = self._learn(head)
+        behind = False
+        # Learning comes last, so that a fault in it cannot stop erasures or guardrails.
         if self._leads:
-            behind |= self._watcher.step(head, now)
             behind |= bool(self._retention and self._retention.step(now))
-        return behind
+            behind |= self._watcher.step(head, now)
+        return self._learn(head) or behind
 
     def close(self) -> None:
         with suppress(Unavailable):
@@ -86,7 +88,7 @@ class Worker:
         behind = starting is not None
         for name, learning in list(kept.items()):
             try:
-                behind |= learning.step(head.position)
+                behind |= learning.step(head)
             except Unavailable:
                 raise
             except Exception:
@@ -119,14 +121,15 @@ def work(settings: Settings) -> None:
             try:
                 if not worker.step(time.time()):
                     listener.wait(POLL_SECONDS)  # Its timers need the next round even without news.
-                failing = False
+                failing, worker.problems = False, []
             except Unavailable as error:
                 if not failing:
                     _log.error("the database is unavailable", cause=str(error))
                 failing = True
                 time.sleep(0.5)
-            except Exception:
+            except Exception as error:
                 _log.exception("the worker's round failed")
+                worker.problems = [f"a worker is failing with {type(error).__name__}; see its log"]
                 time.sleep(BEAT_SECONDS)
     finally:
         worker.close()

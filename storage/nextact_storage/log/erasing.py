@@ -50,8 +50,11 @@ def dialogues_of_user(connection: Connection, user_id: str) -> list[str]:
     return list(connection.scalars(query.limit(PAGE)))
 
 
-def dialogues_before(connection: Connection, time: float) -> list[str]:
+def dialogues_before(connection: Connection, time: float, among: Collection[str] = ()) -> list[str]:
+    """Without `among`, this may read every dialogue's row: do not hold the write lock for it."""
     query = select(dialogues.c.id).where(dialogues.c.last_time < time)
+    if among:
+        query = query.where(dialogues.c.id.in_(among))
     return list(connection.scalars(query.order_by(dialogues.c.position).limit(PAGE)))
 
 
