@@ -1,7 +1,7 @@
 """What comes back. The fields are those of the service's OpenAPI document."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -28,6 +28,27 @@ class ArmName(Struct, frozen=True):
     arm: str
 
 
+class NextState(Struct, frozen=True):
+    state: str
+    probability: float
+
+
+class Breakdown(Struct, frozen=True):
+    """value = immediate + future + online"""
+
+    value: float
+    immediate: float | None = None
+    future: float | None = None
+    online: float = 0.0
+    ending: float | None = None
+    next_states: list[NextState] = []
+
+
+class Explanation(Struct, frozen=True):
+    candidates: list[Breakdown]
+    note: str | None = None
+
+
 class SelectAnswer(Struct, frozen=True, kw_only=True):
     decision_id: str
     dialogue_id: str
@@ -43,6 +64,7 @@ class SelectAnswer(Struct, frozen=True, kw_only=True):
     fallback: str | None = None
     """Why the policy could not be used, if it could not."""
     logged: bool
+    explanation: Explanation | None = None
 
 
 class Decision(SelectAnswer, Generic[Chosen], frozen=True, kw_only=True):
@@ -72,7 +94,7 @@ class TurnEvent(Struct, frozen=True, kw_only=True):
     time: datetime
     new_messages: list[dict[str, str | None]]
     candidates: list[Candidate]
-    features: dict[str, Any] | None
+    features: dict[str, bool | int | float | str] | None
     index: int | None
     sent: int | None
     probability: float | None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nextact_service.errors import Invalid
 from nextact_service.formats.cells import COLUMNS, ON_REQUEST, REQUIRED, REST
 
-LINES_SEARCHED = 50
+_LINES_SEARCHED = 100
 _SEPARATORS = ",;\t|"
 _NOISE = re.compile(r"[\W_]+")
 
@@ -56,7 +56,7 @@ def find_header(lines: Sequence[str], mapped: Mapping[str, str]) -> Header:
 
 
 def _readings(lines: Sequence[str], mapped: Mapping[str, str]) -> Iterator[Header]:
-    for number, line in enumerate(lines[:LINES_SEARCHED], 1):
+    for number, line in enumerate(lines[:_LINES_SEARCHED], 1):
         for separator in _SEPARATORS:
             with suppress(csv.Error):
                 [cells] = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import PurePath
 
 from nextact_service.errors import Invalid
-from nextact_service.formats.csv_header import LINES_SEARCHED, find_header
+from nextact_service.formats.csv_header import find_header
 from nextact_service.formats.csv_import import Table
 from nextact_service.formats.format import Json, known_formats, recognise
 from nextact_service.formats.messages import ROLES, unknown_role
@@ -20,10 +20,11 @@ from nextact_service.logs.importing import Found
 
 _OUR_KEYS = frozenset(Document.model_fields)
 _MOST_NAMES = 50
-_HEAD_CHARACTERS = 1 << 20
-_OPENS_JSON = re.compile(r"[\s\ufeff]*(\{|\[\s*(\{|\[|\]|$))")
-_WHOLE_OBJECT = re.compile(r'\ufeff?\{\s*"[^"].*\}\s*$')
-_OPEN_OBJECT = re.compile(r"[\s\ufeff]*\{[^\r\n]*[\r\n]\s")
+_HEAD_CHARACTERS = 1 << 16
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_OPEN_ARRAY = re.compile(r"\s*+\[\s*+([\[\]{]|$)")
+_OPEN_OBJECT = re.compile(r"\s*+\{[^\r\n]*+(?<!\})[\r\n]\s*+\S")
+_WHOLE_OBJECT = re.compile(r'\{ ?"\w+": ?.*\}\s*+$')
 
 
 @dataclass(frozen=True)
@@ -58,22 +59,16 @@ class Reading:
             raise Invalid(f"not {self._hints.encoding}: {error}") from None
 
     def _read(self, lines: Iterator[str]) -> Iterator[Found]:
-        head: list[str] = []
-        while len(head) < LINES_SEARCHED and sum(map(len, head)) < _HEAD_CHARACTERS:
-            head.append(next(lines, "").removeprefix("" if head else "\ufeff"))
-        text, whole = "".join(head), chain(filter(None, head), lines)
-        if "\0" in text[:8] or text.startswith("PAR1"):
-            raise Invalid(
-                "not UTF-8 text: save a workbook as CSV UTF-8; for UTF-16, use --encoding utf-16"
-            )
-        opens = _OPENS_JSON.match(text)
-        if opens and opens[1].startswith("["):
-            self.layout = "JSON array"
-            yield from self._from_values(json_values(whole))
-        elif _OPEN_OBJECT.match(text) and not any(map(_WHOLE_OBJECT.match, head)):
+        head = _head(lines)
+        text, whole = "".join(head), chain(head, lines)
+        if "\0" in text[:8]:
+            advice = "save a workbook as CSV UTF-8; for UTF-16, use --encoding utf-16"
+            raise Invalid(f"not UTF-8 text: {advice}")
+        has_lines = self._suffix not in (".csv", ".tsv") and any(map(_WHOLE_OBJECT.match, head))
+        if _OPEN_ARRAY.match(text) or (_OPEN_OBJECT.match(text) and not has_lines):
             self.layout = "JSON"
             yield from self._from_values(json_values(whole))
-        elif opens or not text.strip() or self._suffix in (".json", ".jsonl", ".ndjson"):
+        elif has_lines or text.lstrip()[:1] in ("", "{") or self._suffix in _JSON_SUFFIXES:
             self.layout = "JSON Lines"
             yield from self._from_values((record, False) for record in json_lines(whole))
         else:
@@ -134,6 +129,13 @@ class Reading:
         for message in dialogue["messages"] if roles else ():
             message["role"] = roles.get(message["role"].lower(), message["role"])
         return dialogue
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, size = [next(lines, "").removeprefix("\ufeff")], 0
+    while (size := size + len(head[-1])) < _HEAD_CHARACTERS and (line := next(lines, "")):
+        head.append(line)
+    return list(filter(None, head))
 
 
 def _is_ours(record: Json) -> bool:

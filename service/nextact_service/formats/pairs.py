@@ -30,13 +30,19 @@ def convert(record: Json) -> Iterator[Json]:
     fork = next((n for n, (a, b) in enumerate(zip(good, bad, strict=False)) if a != b), None)
     if fork is None:
         raise Invalid.fields({names[1]: f"has no reply that differs from that of `{names[0]}`"})
-    context = with_system(record, good[:fork])
-    if not fork or good[0]["role"] == "assistant":
-        request = record.get("input")
-        before = history(request if isinstance(request, dict) else record)
-        context = context if fork and before == good else before + good[:fork]
+    context = _context(record, good[:fork], good[fork])
     candidates = [_offer(good[fork], names[0], "up"), _offer(bad[fork], names[1], "down")]
     yield about(record) | {"messages": [*context, {"role": "assistant", "candidates": candidates}]}
+
+
+def _context(record: Json, shared: list[Json], chosen: Json) -> list[Json]:
+    """The prompt and what both sides start with, of which either may repeat the other."""
+    request = record.get("input")
+    prompt = history(request if isinstance(request, dict) else record)
+    asked = [message for message in prompt if message["role"] == "user"][-1:]
+    if shared and (shared[0]["role"] != "assistant" or all(each in shared for each in asked)):
+        return with_system(record, shared)
+    return (prompt[:-1] if prompt[-1:] == [chosen] else prompt) + shared
 
 
 def _side(value: object, name: str) -> list[Json]:

@@ -14,6 +14,8 @@ Record = tuple[int, bytes]
 """The line on which a value starts, and the value, not yet parsed."""
 
 _CHUNK = 1 << 16
+_LOOKAHEAD = 16
+"""A number, a word or an escape that is cut in two seems to end a little before the cut."""
 _GAP = re.compile(r"[\s,\ufeff]*")
 _find_end = json.JSONDecoder(parse_int=len, parse_float=len, strict=False).raw_decode
 
@@ -83,12 +85,13 @@ class _Window:
         while True:
             try:
                 _, end = _find_end(self._text, self.at)
-                return line, _checked(self.take(end), line)
+                if end < len(self._text) - _LOOKAHEAD or not self._grow():
+                    return line, _checked(self.take(end), line)
             except RecursionError:
                 raise Invalid(f"line {line}: nested too deeply") from None
             except json.JSONDecodeError as error:
-                # An escape or a word that is cut in two is reported a little before the cut.
-                cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
+                near_end = error.pos > len(self._text) - _LOOKAHEAD
+                cut = near_end or error.msg.startswith("Unterminated")
                 if cut and len(self._text) - self.at > MAX_BYTES:
                     raise too_large(f"the record on line {line}") from None
                 if not (cut and self._grow()):

@@ -88,16 +88,6 @@ def inflate(data: bytes) -> bytes:
     return data
 
 
-def lines(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, with their numbers."""
-    with unzipped(stream) as content:
-        for number, line in enumerate(iter(lambda: content.readline(MAX_BYTES + 1), b""), 1):
-            if len(line.rstrip(b"\n")) > MAX_BYTES:
-                raise too_large(f"line {number}")
-            if line.removeprefix(b"\xef\xbb\xbf").strip():
-                yield number, line
-
-
 def _too_deep() -> Invalid:
     return Invalid(f"nested more than {MAX_DEPTH} levels deep")
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from nextact_service.api.bodies import BodyStream, json_response
 from nextact_service.api.state import Db, PathId, TheFeed
+from nextact_service.formats.csv_export import export_csv
 from nextact_service.input.chat import Offer
 from nextact_service.logs import browsing, erasing
 from nextact_service.logs.documents import ArmName, Document, PolicyName, Score
@@ -21,6 +22,7 @@ router = APIRouter(prefix="/v1", tags=["logs"])
 
 Limit = Annotated[int, Query(ge=1, le=1_000)]
 _LINES = "application/x-ndjson"
+_CSV_SCHEMA = {"schema": {"type": "string"}, "example": "dialogue_id,role,content\r\nd1,user,Hello"}
 _EVENTS = "text/event-stream"
 _EVENTS_SCHEMA = {"schema": {"type": "string"}, "example": "id: 7\nevent: turn\ndata: {…}\n\n"}
 _LINES_SCHEMA: dict[str, Any] = {
@@ -76,10 +78,14 @@ def import_(request: Request, database: Db) -> ImportReport:
 
 
 @router.get(
-    "/export", response_class=Response, responses={200: {"content": {_LINES: _LINES_SCHEMA}}}
+    "/export",
+    response_class=Response,
+    responses={200: {"content": {_LINES: _LINES_SCHEMA, "text/csv": _CSV_SCHEMA}}},
 )
-def export_(database: Db) -> Response:
-    """Streams every dialogue out, in the form that import reads."""
+def export_(database: Db, format: Literal["jsonl", "csv"] = "jsonl") -> Response:
+    """Streams every dialogue out: a line for each, or in CSV a row for each message."""
+    if format == "csv":
+        return StreamingResponse(export_csv(database), media_type="text/csv")
     return StreamingResponse(export(database), media_type=_LINES)
 
 
