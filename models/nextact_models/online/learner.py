@@ -42,7 +42,7 @@ _TIE_BREAK = 0.01
 _BOLDNESS, _WARM_UP = 0.6, 1000
 """The draws widen towards this, and are half-way after so many lessons: the longer a policy has
 run, the longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
-_CURIOSITY, _LEAST_NOISE = 0.25, 0.4
+_CURIOSITY, _LEAST_NOISE = 0.1, 0.4
 _GUESS_NOISE = 8.0
 _SAMPLE = 32
 _CACHED_CANDIDATES = 30_000
@@ -83,7 +83,7 @@ class Learner:
 
     @property
     def waits_for_feedback(self) -> bool:
-        """Whether a turn teaches nothing until it has feedback. Later, no reward is a lesson too."""
+        """Whether a turn teaches nothing until it has feedback. Later, no reward is a lesson."""
         return self._state.tally.labels_only
 
     def learn(self, changes: Sequence[Change]) -> bool:
@@ -120,7 +120,7 @@ class Learner:
         size, unit = roster.slots.end, tally.yardstick(self._objective).scale
         trust = _TIE_BREAK
         if trained.labels_only:
-            trust = max((1 + tally.outcomes) ** -0.5, _TIE_BREAK)
+            trust = max(1 / (1 + tally.outcomes), _TIE_BREAK)
         mean, belief = np.zeros(size), leading.belief(size)
         for regression, weight in ((labels, trust), (outcomes, 1 / unit)):
             if regression:

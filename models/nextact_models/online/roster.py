@@ -20,7 +20,9 @@ _CROWDED = CAPACITY - 96
 _THINNED = CAPACITY - 160
 _THINNING_INTERVAL = 256
 _OFFERS_REMEMBERED = 4096
-_FEW_OFFERS, _TRIES_AFTER_CHANGE, _USE_AFTER_CHANGE = 1.0, 1, 50.0
+_STOCK_REPLY = 4.0
+"""The use at which a reply is taken for a canned one: generators also repeat themselves a little."""
+_TRIES_AFTER_CHANGE, _USE_AFTER_CHANGE = 1, 100.0
 
 
 class Roster(Struct):
@@ -63,9 +65,9 @@ class Roster(Struct):
         they would let one unlucky try, or the version's dislike, bury a source for good.
         """
         size = self.slots.end
-        counts = np.isin(self.kinds[:size], (Kind.REPLY, Kind.SOURCE))
-        offers = (self.use[:size] - _FEW_OFFERS).clip(0)
-        neglect: Doubles = counts * np.sqrt(offers) / (self.tries[:size] + 0.5)
+        kinds, use = self.kinds[:size], self.use[:size]
+        offers = (kinds == Kind.SOURCE) * use + (kinds == Kind.REPLY) * (use - _STOCK_REPLY).clip(0)
+        neglect: Doubles = np.sqrt(offers) / (self.tries[:size] + 0.5)
         return neglect
 
     def doubt(self) -> None:

@@ -94,7 +94,7 @@ def _count_wins(samples: Floats, rows: Ints, shares: NDArray[np.float64]) -> Non
 
 
 def _ties(ranked: Sequence[int], values: Sequence[float]) -> list[slice]:
-    """The runs of two or more of equal value. Equal rows of a product can differ in the last bit."""
+    """The runs of two or more of equal value. Equal rows can differ in the last bit."""
     ties: list[slice] = []
     for at, (higher, lower) in enumerate(pairwise(ranked)):
         if values[higher] - values[lower] <= _TIE:

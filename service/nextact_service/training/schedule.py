@@ -26,7 +26,7 @@ def is_due(policy: Policy, head: Head, now: float) -> bool:
 
 
 def ready(connection: Connection, head: Head, now: float) -> list[Policy]:
-    """The policies to start on now. In a burst of writes, a due one waits for more or for a lull."""
+    """The policies to start on now. In a burst of writes, one waits for more or for a lull."""
     if now - head.imported_at < _QUIET_SECONDS:
         return []
     quiet = now - head.written_at >= _QUIET_SECONDS

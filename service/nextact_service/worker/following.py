@@ -20,12 +20,15 @@ class Follower:
         self._ledgers: OrderedDict[str, tuple[Ledger, int]] = OrderedDict()
         self._size = 0
 
+    def skip_to(self, position: int) -> None:
+        self.position = position
+        self._forget()
+
     def read(self, connection: Connection) -> list[Change]:
         """The next page of changes. The result does not depend on what happens to be cached."""
         entries = entries_after(connection, self.position, _PAGE)
         if any(isinstance(entry.event, Erased) for entry in entries):
-            self._ledgers.clear()
-            self._size = 0
+            self._forget()
         firsts: dict[str, Entry] = {}
         for entry in entries:
             firsts.setdefault(entry.dialogue_id, entry)
@@ -55,6 +58,10 @@ class Follower:
         while self._size > _CACHED and len(self._ledgers) > 1:
             self._size -= self._ledgers.popitem(last=False)[1][1]
         return changes
+
+    def _forget(self) -> None:
+        self._ledgers.clear()
+        self._size = 0
 
 
 def _continues(entry: Entry) -> bool:

@@ -12,6 +12,7 @@ from nextact_service.versions import load_live, start_learner
 from nextact_service.worker.following import Follower
 from nextact_storage import online, processes
 from nextact_storage.database import Database
+from nextact_storage.log.head import Head
 from nextact_storage.policies import Policy, read_policies, trained_to
 
 _log = structlog.get_logger()
@@ -19,6 +20,7 @@ _PUBLISH_SECONDS = 0.1
 _ADVANCE_SECONDS = 1.0
 _SAVE_SECONDS = 10.0
 _SAVE_EVENTS = 20_000
+_WORTH_SKIPPING = 8
 
 
 class Learning:
@@ -35,17 +37,22 @@ class Learning:
         self._saved = position
         self._unpublished = own is None or own.position > position
         self._unsaved = False
+        self._passed: Head | None = None
         self._told_at = self._saved_at = time.monotonic()
 
-    def step(self, head: int) -> bool:
+    def step(self, head: Head) -> bool:
         """Learns from a page of the log, and tells of it when that is due. True if it is behind."""
         start = self._follower.position
-        if start < head:
+        if self._may_skip_to(head):
+            self._follower.skip_to(head.position)
+        elif start < head.position:
             with self._database.read() as connection:
                 changes = self._follower.read(connection)
             if self._learner.learn(changes):
                 self._unpublished = self._unsaved = True
         position, now = self._follower.position, time.monotonic()
+        if position >= head.position:
+            self._passed = head
         # After a restart, the weights that are being served are ahead until this catches up.
         news = position > self._told or (self._unpublished and position == self._told)
         wait = _PUBLISH_SECONDS if self._unpublished or position == start else _ADVANCE_SECONDS
@@ -54,7 +61,7 @@ class Learning:
         stale = self._unsaved or position - self._saved > _SAVE_EVENTS
         if stale and now - self._saved_at >= _SAVE_SECONDS:
             self.save()
-        return start < position < head
+        return start < position < head.position
 
     def save(self) -> None:
         """The weights and the position go in one row, so a restart repeats and skips nothing."""
@@ -67,6 +74,14 @@ class Learning:
                 online.save_checkpoint(connection, self.policy, position, state)
                 self._saved, self._unsaved = position, False
         self._saved_at = time.monotonic()
+
+    def _may_skip_to(self, head: Head) -> bool:
+        """Whether many turns have come and no feedback, while such turns teach nothing."""
+        known = self._passed
+        if known is None or head.position - self._follower.position < _WORTH_SKIPPING:
+            return False
+        same = (known.feedback, known.imported_at) == (head.feedback, head.imported_at)
+        return same and self._learner.waits_for_feedback
 
     def _tell(self, position: int) -> None:
         weights = self._learner.publish() if self._unpublished else None
