@@ -42,7 +42,8 @@ class BottleneckSimulator:
     ) -> "BottleneckSimulator":
         """A number as the abstraction asks for k-means with that many clusters.
 
-        `by_worth` also tells next states apart by their value. Without it this is the paper's model.
+        `by_worth` also tells next states apart by their value. Without it, the model is as
+        published.
         """
         check_discount(discount)
         rng, experience = np.random.default_rng(seed), log.experience
