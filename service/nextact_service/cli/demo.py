@@ -7,8 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from nextact_service.errors import Problem
-
 _RACING_PACE = 20
 """Dialogues a second at most, which leaves the worker time to train and a person time to watch."""
 _RESTING_PACE = 5
@@ -31,30 +29,25 @@ def demo(
     seed: Annotated[int, typer.Option(help="Another seed brings other customers.")] = 0,
 ) -> None:
     """Watch it learn: a throwaway server, and a simulated help desk as an A/B test."""
-    import httpx2
-
     from nextact_service.demo import trial
     from nextact_service.demo.throwaway import throwaway_server
 
     typer.echo("Starting a throwaway server. Ctrl-C stops it and deletes its data.")
-    try:
-        with suppress(KeyboardInterrupt), throwaway_server(port) as client:
-            trial.start(client)
-            arms = {"learner": trial.LEARNER, "control": trial.CONTROL}
-            heading = _line("dialogues", *arms.values())
-            typer.echo(_INTRODUCTION.format(url=client.base_url, heading=heading, **arms))
-            customers = trial.customers(client, seed)
-            for served in _paced(customers, _RACING_PACE):
-                if served % _A_LINE == 0 and _announce(served, trial.standing(client)):
-                    break
-            typer.echo(f"Customers keep coming. Look around at {client.base_url}, then Ctrl-C.")
-            for _ in _paced(customers, _RESTING_PACE):
-                pass
-            typer.echo("That was the last customer. The dashboard stays up until Ctrl-C.")
-            while True:
-                time.sleep(60)
-    except httpx2.HTTPError as error:
-        raise Problem(f"the demo's server failed: {error}".splitlines()[0]) from None
+    with suppress(KeyboardInterrupt), throwaway_server(port) as client:
+        trial.start(client)
+        arms = {"learner": trial.LEARNER, "control": trial.CONTROL}
+        heading = _line("dialogues", *arms.values())
+        typer.echo(_INTRODUCTION.format(url=client.base_url, heading=heading, **arms))
+        customers = trial.customers(client, seed)
+        for served in _paced(trial.in_step_with_training(client, customers), _RACING_PACE):
+            if served % _A_LINE == 0 and _announce(served, trial.standing(client)):
+                break
+        typer.echo(f"Customers keep coming. Look around at {client.base_url}, then Ctrl-C.")
+        for _ in _paced(customers, _RESTING_PACE):
+            pass
+        typer.echo("That was the last customer. The dashboard stays up until Ctrl-C.")
+        while True:
+            time.sleep(60)
 
 
 def _paced(customers: Iterator[int], a_second: int) -> Iterator[int]:

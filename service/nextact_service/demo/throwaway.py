@@ -1,11 +1,13 @@
 """A real server on a temporary folder, which goes when the demo does."""
 
 import multiprocessing
+import os
 import signal
 import socket
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -16,49 +18,61 @@ from nextact_service import children, supervisor
 from nextact_service.errors import Problem
 from nextact_service.settings import Settings
 
-_STOP_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
+_FROM_TERMINAL = [getattr(signal, name) for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
+_STOPS = [*_FROM_TERMINAL, signal.SIGTERM]
 
 
 @contextmanager
 def throwaway_server(port: int) -> Iterator[httpx2.Client]:
     """A client of the server, once it is ready. Any signal to stop raises `KeyboardInterrupt`."""
-    for number in _STOP_SIGNALS:
-        signal.signal(number, _interrupt)
+    _handle(_STOPS, _interrupt)
     with tempfile.TemporaryDirectory(prefix="nextact-demo-") as folder:
         # Defaults alone: the environment may name a real database, which must not get these logs.
         settings = Settings.model_construct(port=port, data_dir=Path(folder))
+        log = settings.data_dir / "server.log"
+        log.touch()
         with closing(settings.connect()) as database:
             database.migrate()
         with supervisor.bind(settings) as listener:
             url = f"http://{settings.host}:{listener.getsockname()[1]}"
-            context = multiprocessing.get_context("spawn")
-            server = context.Process(target=_serve, args=(settings, listener))
-            server.start()
+            server = _start(settings, listener, log)
         try:
-            with httpx2.Client(base_url=url, timeout=60, trust_env=False) as client:
+            with httpx2.Client(base_url=url, timeout=120, trust_env=False) as client:
                 _wait_until_ready(client, server)
                 yield client
+        except httpx2.HTTPError as error:
+            sys.stderr.write(log.read_text(encoding="utf-8"))
+            raise Problem(f"the demo's server failed: {error}".splitlines()[0]) from None
         finally:
-            _ignore_signals()
+            _handle(_STOPS, signal.SIG_IGN)
             server.terminate()
             server.join()
 
 
+def _handle(signals: Iterable[int], handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in signals:
+        signal.signal(number, handler)
+
+
 def _interrupt(*_: object) -> None:
     # A second Ctrl-C must not cut the cleaning up short.
-    _ignore_signals()
+    _handle(_STOPS, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
-def _ignore_signals() -> None:
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+def _start(settings: Settings, listener: socket.socket, log: Path) -> BaseProcess:
+    """The terminal signals the whole group. Children are born ignoring it, to stop in order."""
+    context = multiprocessing.get_context("spawn")
+    server = context.Process(target=_serve, args=(settings, listener, log))
+    _handle(_FROM_TERMINAL, signal.SIG_IGN)
+    server.start()
+    _handle(_FROM_TERMINAL, _interrupt)
+    return server
 
 
-def _serve(settings: Settings, listener: socket.socket) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(settings: Settings, listener: socket.socket, log: Path) -> None:
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), sys.stderr.fileno())
     children.settle_in()
     supervisor.supervise(settings, listener, worker=True)
 
@@ -69,4 +83,4 @@ def _wait_until_ready(client: httpx2.Client, server: BaseProcess) -> None:
             if client.get("/readyz").is_success:
                 return
         time.sleep(0.1)
-    raise Problem("the demo's server did not start; the log above has the cause")
+    raise httpx2.ConnectError("it did not start")

@@ -1,5 +1,6 @@
 """Plays the help desk against a server, as an A/B test. The bot only selects and gives feedback."""
 
+import time
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -15,6 +16,8 @@ EXPERIMENT = "help-desk"
 LEARNER, CONTROL = "default", "starter"
 """The same weights at first. Only one of them learns."""
 
+_A_TRAINING = 100
+"""A training may take this many dialogues, and at most twice as many, before the next waits."""
 _SOURCES = {
     "ask": "diagnosis",
     "identify": "identity",
@@ -39,9 +42,7 @@ def start(client: httpx2.Client) -> None:
 
 def standing(client: httpx2.Client) -> dict[str, Any]:
     """The experiment, as the API gives it."""
-    experiment: dict[str, Any] = (
-        client.get(f"/v1/experiments/{EXPERIMENT}").raise_for_status().json()
-    )
+    experiment: dict[str, Any] = _get(client, f"/v1/experiments/{EXPERIMENT}")
     return experiment
 
 
@@ -49,11 +50,23 @@ def customers(client: httpx2.Client, seed: int) -> Iterator[int]:
     """Serves one customer after another, and yields how many there have been."""
     world = _SourcedHelpDesk(seed)
     for number in count(1):
-        _converse(client, world, f"customer-{seed}-{number}")
+        converse(client, world, f"customer-{seed}-{number}")
         yield number
 
 
-def _converse(client: httpx2.Client, world: World, dialogue_id: str) -> None:
+def in_step_with_training(client: httpx2.Client, served: Iterator[int]) -> Iterator[int]:
+    """Holds customers back for a slow training, so that a busy machine tells the same story."""
+    awaited: list[dict[str, Any]] = []
+    for number in served:
+        yield number
+        if number % _A_TRAINING == 0:
+            for training in awaited:
+                while not _get(client, f"/v1/trainings/{training['id']}")["finished_at"]:
+                    time.sleep(0.5)
+            awaited = _get(client, "/v1/trainings?limit=1")["trainings"]
+
+
+def converse(client: httpx2.Client, world: World, dialogue_id: str) -> None:
     situation: Situation | None = world.reset()[0]
     while situation is not None:
         decision = _post(
@@ -66,6 +79,10 @@ def _converse(client: httpx2.Client, world: World, dialogue_id: str) -> None:
         situation, _, ended, _, feedback = world.step(decision["index"])
         if (signals := to_builtins(feedback)) or ended:
             _post(client, "/v1/feedback", decision_id=decision["decision_id"], end=ended, **signals)
+
+
+def _get(client: httpx2.Client, route: str) -> Any:
+    return client.get(route).raise_for_status().json()
 
 
 def _post(client: httpx2.Client, route: str, **body: object) -> Any:

@@ -11,14 +11,12 @@ const MOST_ARROWS = 3;
 
 /** `all` is a report's states, commonest first. */
 export function stateMap(all, signal) {
-  const states = all
-    .slice(0, MOST_STATES)
-    .map((state, index) => ({
-      ...state,
-      index,
-      value: state.value ?? 0,
-      next: state.next.slice(0, MOST_STATES),
-    }));
+  const states = all.slice(0, MOST_STATES).map((state, index) => ({
+    ...state,
+    index,
+    value: state.value ?? 0,
+    next: state.next.slice(0, MOST_STATES),
+  }));
   const values = states.map(({ value }) => value);
   const [worst, best] = [Math.min(...values), Math.max(...values)];
   const picture = el("div");
