@@ -35,7 +35,7 @@ def peer(database_url: str) -> Iterator[str]:
 
     def is_up() -> bool:
         with suppress(httpx2.TransportError):
-            return httpx2.get(f"http://127.0.0.1:{port}/docs", trust_env=False).is_success
+            return httpx2.get(f"http://127.0.0.1:{port}/openapi.json", trust_env=False).is_success
         return False
 
     with subprocess.Popen(command) as process:
