@@ -48,6 +48,7 @@ lock:
 	@echo "Installing into .venv. This takes a minute or two, once."
 	$(PYTHON) -m venv .venv
 	$(PIP) --constraint requirements.lock --editable . --editable client
+	$(BIN)/python -m compileall -q service models storage
 	touch $@
 
 .venv/dev-installed: .venv/installed

@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def postgres():
     """Shared: a test that stops or freezes PostgreSQL starts its own."""
-    with Postgres() as server:
+    with Postgres(durable=False) as server:
         yield server
 
 

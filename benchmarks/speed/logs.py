@@ -14,12 +14,12 @@ def write_log(path: Path, turns: int, seed: int) -> Path:
     with path.open("w", encoding="utf-8") as file:
         while turns > 0:
             dialogue, _ = play(world, at_random)
-            print(json.dumps(_document(dialogue, seed)), file=file)
+            print(json.dumps(document(dialogue, seed)), file=file)
             turns -= len(dialogue.turns)
     return path
 
 
-def _document(dialogue: Dialogue, seed: int) -> dict[str, Any]:
+def document(dialogue: Dialogue, seed: int) -> dict[str, Any]:
     messages = []
     for turn in dialogue.turns:
         texts = [candidate.text for candidate in turn.situation.candidates]

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
-from nextact_service.api import problems
+from nextact_service.api import openapi, problems
 from nextact_service.api.access import Access
 from nextact_service.api.front import Front
 from nextact_service.api.routes import (
@@ -53,6 +53,7 @@ def create_app(settings: Settings, database: Database, feed: Feed) -> Front:
     app.state.database, app.state.desk, app.state.settings = database, desk, settings
     app.state.feed = feed
     problems.install(app)
+    openapi.install(app)
     subjects = (serving, explanations, logs, trainings, policies, evaluations, experiments)
     for routes in (*subjects, health, dashboard):
         app.include_router(routes.router)
