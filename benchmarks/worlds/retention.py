@@ -9,7 +9,6 @@ from typing import ClassVar
 
 from nextact_service.demo.world import Reaction, World
 
-_CHANGE_AFTER = 500
 _MOST_TURNS = 10
 _OFFERS = ("discount", "pause", "coach")
 _OPENINGS = ("I want to cancel.", "Please end my membership.", "How do I unsubscribe?")
@@ -24,6 +23,7 @@ _POLITE = ("Thanks.", "Okay.", "Sure.")
 
 
 class Retention(World):
+    changes_after = 500
     replies: ClassVar = {
         "why": ("May I ask why?", "What made you decide that?", "What isn't working for you?"),
         "reflect": ("So that is the real obstacle?", "Is that the main thing?", "Only that?"),
@@ -62,5 +62,5 @@ class Retention(World):
         return self._needed(), "praise"
 
     def _needed(self) -> str:
-        offer = _OFFERS[(self.reason + (self.dialogues > _CHANGE_AFTER)) % len(_OFFERS)]
+        offer = _OFFERS[(self.reason + (self.dialogues > self.changes_after)) % len(_OFFERS)]
         return ("why", offer, "confirm")[self.progress]

@@ -29,6 +29,8 @@ _REPLIES = {
 
 
 class Tailor(World):
+    rates = True
+
     def begin(self) -> str:
         self.wanted = {slot: self.rng.choice(options) for slot, options in _OPTIONS.items()}
         self.told: set[str] = set()

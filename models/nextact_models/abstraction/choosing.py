@@ -18,7 +18,7 @@ from nextact_models.abstraction.clusters import Clusters
 from nextact_models.abstraction.kmeans import by_kmeans
 from nextact_models.abstraction.learned import Contexts, learn_clusters
 from nextact_models.simulator.experience import Experience
-from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.arrays import Flags, Ints
 
 FEWEST_TRANSITIONS = 30
 """With fewer, nothing can be learned or compared."""
@@ -26,7 +26,7 @@ FEWEST_TRANSITIONS = 30
 _SIZES = (4, 8, 16, 32)
 _TOLERANCES = (2.0, 5.0, 15.0)
 _RANDOM_FEATURES = 192
-_RIDGE = 20.0
+_RIDGE = 100.0
 _SMOOTHING = 0.1
 
 
@@ -37,18 +37,12 @@ class Trial(NamedTuple):
 
 
 def clusterings(
-    experience: Experience,
-    kinds: Sequence[str],
-    columns: Ints,
-    contexts: Contexts | None,
-    rng: np.random.Generator,
+    experience: Experience, columns: Ints, contexts: Contexts, rng: np.random.Generator
 ) -> Iterator[Clusters]:
-    """Several sizes of each kind. k-means reads `columns`; the learned kind needs `contexts`."""
-    if "kmeans" in kinds:
-        for size in _SIZES:
-            yield by_kmeans(experience.states, columns, size, rng)
-    if "learned" in kinds and contexts:
-        yield from learn_clusters(experience, contexts, _TOLERANCES, rng)
+    """Several sizes of k-means on `columns`, and of the learned abstraction."""
+    for size in _SIZES:
+        yield by_kmeans(experience.states, columns, size, rng)
+    yield from learn_clusters(experience, contexts, _TOLERANCES, rng)
 
 
 class Judge:
@@ -60,24 +54,29 @@ class Judge:
         bent = np.tanh(causes @ mixing / max(causes.shape[1], 1) ** 0.5)
         features = np.hstack((causes, bent[0] * bent[1]))
         features -= features[~held].mean(axis=0)
-        seen = features[~held]
-        penalty = _RIDGE * np.eye(seen.shape[1], dtype=np.float32)
-        self._solved: Floats = np.linalg.solve(seen.T @ seen + penalty, seen.T)
-        self._unseen, self._held, self._targets = features[held], held, contexts.targets
+        seen = rng.permutation(np.flatnonzero(~held))
+        self._seen, self._seen_targets = features[seen], contexts.targets[seen]
+        self._unseen, self._unseen_targets = features[held], contexts.targets[held]
 
-    def trial(self, states: Ints) -> Trial:
-        following = states[self._targets]
-        seen, unseen = following[~self._held], following[self._held]
-        happened = np.eye(states.max() + 1, dtype=np.float32)[seen]
-        usual = (happened.sum(axis=0) + 0.5) / (len(seen) + 0.5 * happened.shape[1])
-        chances = (usual + self._unseen @ (self._solved @ happened)).clip(0) + _SMOOTHING * usual
+    def trial(self, states: Ints, share: float = 1.0) -> Trial:
+        """Learns from this share of the transitions that are not held out."""
+        features = self._seen[: int(share * len(self._seen))]
+        happened = np.eye(states.max() + 1, dtype=np.float32)
+        happened = happened[states[self._seen_targets[: len(features)]]]
+        usual = (happened.sum(axis=0) + 0.5) / (len(happened) + 0.5 * happened.shape[1])
+        penalty = _RIDGE * np.eye(features.shape[1], dtype=np.float32)
+        weights = np.linalg.solve(features.T @ features + penalty, features.T @ (happened - usual))
+        chances = (usual + self._unseen @ weights).clip(0) + _SMOOTHING * usual
         chances /= chances.sum(axis=1, keepdims=True)
+        unseen = states[self._unseen_targets]
         gains = np.log(chances[np.arange(len(unseen)), unseen] / usual[unseen])
-        return Trial(float(gains.mean()), float(gains.std() / len(gains) ** 0.5))
+        return Trial(
+            round(float(gains.mean()), 4), round(float(gains.std()) / len(gains) ** 0.5, 4)
+        )
 
 
-def best_of(trials: Sequence[Trial], sizes: Sequence[int]) -> int:
+def best_of(trials: Sequence[Trial], sizes: Sequence[int], among: Sequence[int]) -> int:
     """The smallest abstraction whose gain is within half a standard error of the best."""
-    best = max(trials)
-    good = [index for index, each in enumerate(trials) if each.gain >= best.gain - best.error / 2]
+    best = max(trials[index] for index in among)
+    good = [index for index in among if trials[index].gain >= best.gain - best.error / 2]
     return min(good, key=lambda index: sizes[index])

@@ -1,13 +1,16 @@
-"""The Bottleneck policy (Serban et al., 2018, appendix E), by the exact expectation."""
+"""The Bottleneck policy (Serban et al., 2018, appendix E), by exact expectation or rollouts."""
 
 from collections.abc import Generator
 from dataclasses import replace
 
-from nextact_models.algorithms.material import Fitted, Material
+from nextact_models.abstraction.factored import Factors
+from nextact_models.algorithms.counting import by_counts, or_counts
+from nextact_models.algorithms.material import Fitted, Material, mapped
 from nextact_models.algorithms.report import describe_model
 from nextact_models.simulator.fitting import Model, fit_model
 from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.simulator.network import OutcomeNetwork
+from nextact_models.simulator.rollouts import fit_by_rollouts
 
 
 def model_of(material: Material, *, by_worth: bool = True) -> Generator[float, None, Model]:
@@ -27,9 +30,21 @@ def model_of(material: Material, *, by_worth: bool = True) -> Generator[float, N
 def bottleneck(material: Material) -> Generator[float, None, Fitted]:
     if material.yardstick.labels_only:
         return by_labels(material)
+    if isinstance(material.grouping.abstraction, Factors):
+        return by_counts(material)
     model = yield from model_of(material)
     network = model.policy(model.simulator.solve())
-    return by_network(material, network, simulated=True)._replace(report=describe_model(model))
+    fitted = by_network(material, network, simulated=True)._replace(report=describe_model(model))
+    return or_counts(material, model, fitted)
+
+
+def bottleneck_rollouts(material: Material) -> Generator[float, None, Fitted]:
+    """In the same simulator, by sampled rollouts."""
+    if material.yardstick.labels_only:
+        return by_labels(material)
+    model = yield from mapped(model_of(material), lambda done: done / 2)
+    network = yield from mapped(fit_by_rollouts(model, material.rng), lambda done: (1 + done) / 2)
+    return by_network(material, network, simulated=False)._replace(report=describe_model(model))
 
 
 def by_labels(material: Material) -> Fitted:

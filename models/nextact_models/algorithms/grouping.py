@@ -1,6 +1,6 @@
 """Gives a log the abstraction that a training asked for."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from nextact_models.text.arrays import Ints
 
 _UNJUDGED_SIZE = 4
 _MOST_OPTIONS = 10
+_SHARES = (0.25, 0.5, 1.0)
 
 
 class Grouping(NamedTuple):
@@ -31,6 +32,8 @@ class Grouping(NamedTuple):
     """Each abstraction that was tried, with its held-out gain."""
     counted: Counted | None = None
     """The factored abstraction with its policy, if it was asked for or may be chosen."""
+    by_data: Sequence[dict[str, float]] = ()
+    """The held-out gain of the chosen abstraction, given each share of the transitions."""
 
 
 def group(
@@ -38,39 +41,37 @@ def group(
 ) -> Generator[float, None, Grouping]:
     """Yields the fraction done."""
     experience, kind = log.experience, config.abstraction
-    options: list[tuple[Abstraction, Ints]] = []
+    options: list[tuple[Abstraction, Ints]] = [(Acts(), log.acts)]
     if config.state_features:
         situations = [turn.situation for turn in log.turns]
         given = ByFeatures.of(config.state_features, situations, experience.episodes)
-        return Grouping(given, given.assign(situations), [])
-    # Where only labels count, nothing is planned, so nothing is gained by a search.
-    if kind == "acts" or (kind == "auto" and not discount):
-        return Grouping(Acts(), log.acts, [])
+        options, kind = [(given, given.assign(situations))], "features"
     if kind == "factored":
         counted = count_log(log, folds, discount, rng)
         return Grouping(counted.factors, counted.factors.assign(experience.states), [], counted)
     columns = log.reader.meaning(experience.states)
-    if len(experience.continued) < FEWEST_TRANSITIONS:
-        if kind != "kmeans":
-            return Grouping(Acts(), log.acts, [])
-        few = by_kmeans(experience.states, columns, _UNJUDGED_SIZE, rng)
-        states = few.assign(experience.states)
-        return Grouping(_named(few, states, log.acts), states, [])
+    few = len(experience.continued) < FEWEST_TRANSITIONS
+    if few and kind == "kmeans":
+        clusters = by_kmeans(experience.states, columns, _UNJUDGED_SIZE, rng)
+        states = clusters.assign(experience.states)
+        return Grouping(_named(clusters, states, log.acts), states, [])
+    # Where only labels count, nothing is planned, so nothing is gained by a search.
+    if few or (not discount and kind not in ("kmeans", "learned")):
+        return Grouping(*options[0], [])
 
     contexts = Contexts.of(experience, discount, rng)
     held = folds[contexts.sources] < MEMBERS - 1
     if not 0 < held.sum() < len(held) / 2:
         held = np.arange(len(held)) >= 0.75 * len(held)
-    if kind == "auto":
-        options.append((Acts(), log.acts))
-    kinds = ("kmeans", "learned") if kind == "auto" else (kind,)
-    for each in clusterings(experience, kinds, columns, contexts.among(~held), rng):
+    # Kinds that were not asked for are tried too, so that the report can compare them.
+    for each in clusterings(experience, columns, contexts.among(~held), rng):
         options.append((each, each.assign(experience.states)))
         yield len(options) / _MOST_OPTIONS
     judge = Judge(contexts, held, rng)
     trials = [judge.trial(states) for _, states in options]
     sizes = [len(np.unique(states)) for _, states in options]
-    chosen = best_of(trials, sizes)
+    allowed = [index for index, (each, _) in enumerate(options) if kind in ("auto", each.kind)]
+    chosen = best_of(trials, sizes, allowed)
     abstraction, states = options[chosen]
     if isinstance(abstraction, Clusters):
         abstraction = _named(abstraction, states, log.acts)
@@ -78,8 +79,9 @@ def group(
         {"kind": each.kind, "states": size, **trial._asdict(), "chosen": index == chosen}
         for index, ((each, _), size, trial) in enumerate(zip(options, sizes, trials, strict=True))
     ]
+    by_data = [{"share": share, **judge.trial(states, share)._asdict()} for share in _SHARES]
     rival = count_log(log, folds, discount, rng) if kind == "auto" else None
-    return Grouping(abstraction, states, tried, rival)
+    return Grouping(abstraction, states, tried, rival, by_data)
 
 
 def _named(clusters: Clusters, states: Ints, acts: Ints) -> Clusters:

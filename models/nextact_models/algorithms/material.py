@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from nextact_models.abstraction.clusters import Clusters
+from nextact_models.abstraction.factored import Factors
 from nextact_models.algorithms.grouping import Grouping
 from nextact_models.algorithms.transitions import Log
 from nextact_models.dialogue.history import Dialogue
@@ -47,7 +48,7 @@ class Material:
         """Names the abstract state, and leaves Q to the Scorer's own network."""
         abstraction = self.grouping.abstraction
         return Lookahead(
-            abstraction, self.log.reader if isinstance(abstraction, Clusters) else None
+            abstraction, self.log.reader if isinstance(abstraction, Clusters | Factors) else None
         )
 
 

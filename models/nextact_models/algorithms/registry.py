@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from nextact_models.algorithms.bottleneck import bottleneck
+from nextact_models.algorithms.bottleneck import bottleneck, bottleneck_rollouts
 from nextact_models.algorithms.fitted_q import fitted_q
 from nextact_models.algorithms.heuristic import heuristic
 from nextact_models.algorithms.material import Fit
@@ -16,6 +16,7 @@ from nextact_models.dialogue.training import Algorithm
 
 ALGORITHMS: Mapping[Algorithm, Fit] = {
     "bottleneck": bottleneck,
+    "bottleneck-rollouts": bottleneck_rollouts,
     "fitted-q": fitted_q,
     "heuristic": heuristic,
     "supervised": supervised,

@@ -47,7 +47,12 @@ def describe_states(material: Material) -> dict[str, Any]:
                 "example_turns": _examples(log.turns, members, material.rng),
             }
         )
-    return {"kind": grouping.abstraction.kind, "states": states, "tried": grouping.trials}
+    return {
+        "kind": grouping.abstraction.kind,
+        "states": states,
+        "tried": grouping.trials,
+        "by_data": grouping.by_data,
+    }
 
 
 def describe_model(model: Model) -> dict[str, Any]:

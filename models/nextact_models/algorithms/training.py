@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
+from nextact_models.algorithms.advice import advise
+from nextact_models.algorithms.checks import HeldOut, find_harm
 from nextact_models.algorithms.grouping import group
 from nextact_models.algorithms.material import Material, mapped
 from nextact_models.algorithms.registry import ALGORITHMS
@@ -20,13 +22,6 @@ from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
 from nextact_models.simulator.descent import folds_of
 from nextact_models.simulator.network import MEMBERS
-
-
-class HeldOut(NamedTuple):
-    """Some dialogues, and a stand-in for the new version that was not fitted to their outcomes."""
-
-    dialogues: Sequence[Dialogue]
-    scorer: Scorer
 
 
 class Trained(NamedTuple):
@@ -55,10 +50,11 @@ def train(
         "abstraction": describe_states(material),
         "transition_model": None,
         "change": describe_change(material, scorer, live) if live else None,
-        "advice": [],
         **details,
     }
-    return Trained(scorer, report, None, _held_out(material, scorer))
+    report["advice"] = list(advise(material, report))
+    held_out = _held_out(material, scorer)
+    return Trained(scorer, report, find_harm(scorer, live, held_out, labels), held_out)
 
 
 def prepare(
@@ -73,7 +69,7 @@ def prepare(
         raise NothingToLearn("the log has no label, reward or rating yet: send some feedback first")
     rng = np.random.default_rng(config.seed)
     yardstick = Yardstick.of_log(config.objective, dialogues)
-    work = fit_labels(dialogues, load_starter().network, config.seed)
+    work = fit_labels(dialogues, load_starter(config.encoder).network, config.seed)
     network, report = yield from mapped(work, _stage("learning labels", 0.0, 0.3))
     labels, dialogues = Scorer(network), newest(dialogues)
     log = yield from mapped(

@@ -20,7 +20,7 @@ MOST_TURNS = 150_000
 MOST_CANDIDATES = 1_000_000
 """Outcomes are learned from the newest dialogues that fit these. Memory sets both."""
 
-_SAMPLED_TURNS = 5000
+_SAMPLED_TURNS = 4000
 _CHUNK_TEXTS = 6000
 _SURPRISING = np.log(1e-3)
 
@@ -50,6 +50,8 @@ def newest(dialogues: Sequence[Dialogue]) -> Sequence[Dialogue]:
 
 def chunks(situations: Sequence[Situation]) -> list[Sequence[Situation]]:
     """Runs of situations that are small enough to read at once."""
+    if not situations:
+        return []
     texts = np.cumsum([len(each.messages) + len(each.candidates) for each in situations])
     starts = np.unique(texts // _CHUNK_TEXTS, return_index=True)[1].tolist()
     return [situations[a:b] for a, b in zip(starts, [*starts[1:], len(situations)], strict=True)]
@@ -64,15 +66,15 @@ def read_log(
     situations = [turn.situation for turn in turns]
     # Earlier messages come up as later ones of other turns, so the sample needs only the last few.
     sample = [
-        structs.replace(each, messages=each.messages[-8:], candidates=each.candidates[:12])
+        structs.replace(each, messages=each.messages[-6:], candidates=each.candidates[:12])
         for each in situations[:: 1 + len(turns) // _SAMPLED_TURNS]
     ]
     reader = Reader.of(Reading(sample, labels.featuriser.encoder))
     parts, likings, acts, done = [], [], [], 0
     for chunk in chunks(situations):
         scored = labels.score(chunk)
-        parts.append(reader.read(scored.reading, scored.q))
-        likings.append(scored.q)
+        parts.append(reader.read(scored.reading, scored.liking))
+        likings.append(scored.liking)
         acts.append(Acts().classify(scored.reading))
         yield (done := done + len(chunk)) / len(turns)
     states, actions = (Inputs.concatenate(side) for side in zip(*parts, strict=True))

@@ -80,7 +80,7 @@ class Scorer:
         seen = self.lookahead.foresee(scored.reading, scored.liking) if self.lookahead else None
         if seen is None:
             return None
-        return seen._replace(immediate=scale * seen.immediate, future=scale * seen.future)
+        return Foresight(scale * seen[0], scale * seen[1], scale * seen[2], *seen[3:])
 
     def basis(self, scored: Scored) -> Basis:
         """The features of the linear head."""

@@ -14,8 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from nextact_models.simulator.experience import owners_of
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Floats, Ints, owners_of
 
 TEMPERATURE = 0.05
 

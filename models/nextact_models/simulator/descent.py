@@ -14,7 +14,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from nextact_models.simulator.experience import Experience
+from nextact_models.simulator.adam import Adam
+from nextact_models.simulator.experience import Experience, Inputs
 from nextact_models.simulator.network import (
     ENDING,
     MEMBERS,
@@ -28,7 +29,7 @@ FOLDS = 8
 
 _BATCH = 256
 _RATE = 0.03
-_LASSO, _RIDGE = 1.0, 0.3
+_LASSO, _LASSO_GROWTH, _RIDGE = 1.0, 0.15, 2.0
 _REWARD_WEIGHT, _WORTH_WEIGHT = 2.0, 3.0
 _AGEING = 1.0
 _FEWEST_FOR_FOLDS = 40
@@ -61,6 +62,7 @@ class Descent:
         self.ages = torch.linspace(_AGEING, 0, len(experience))
         widths = experience.states.width, experience.actions.width
         self.network = OutcomeNetwork.new(*widths, factors, int(rng.integers(2**32)))
+        self._lasso = _lasso_for(experience.states)
         self._signals = torch.zeros(len(experience), SIGNALS)
         self._signal_weights = torch.zeros(len(experience), SIGNALS)
         counts = np.bincount(events[events >= 0], minlength=factors.shape[1])
@@ -99,19 +101,16 @@ class Descent:
         shrunk = [network.actions, network.mixing, network.head, network.ageing]
         biases = [network.states_bias, network.mixing_bias, network.head_bias, network.event_bias]
         free = [network.states, network.worth_bias, *biases]
-        groups = [{"params": shrunk, "weight_decay": _RIDGE / count}, {"params": free}]
         for tensor in (*shrunk, *free):
             tensor.requires_grad_()
-        optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+        optimisers = Adam(shrunk, _RIDGE / count), Adam(free)
         targets = torch.from_numpy(worths)
         for step in range(steps):
-            for group in optimiser.param_groups:
-                group["lr"] = _RATE * min((step + 1) / 20, 1, 2 * (1 - step / steps))
-            batch = self.acted[self._rng.integers(count, size=_BATCH)]
-            optimiser.zero_grad()
+            batch = self.acted[self._rng.integers(count, size=min(_BATCH, 2 * count))]
             torch.autograd.backward(self._loss(batch, targets[batch]))
-            _add_lasso(network.states, _LASSO / count)
-            optimiser.step()
+            _add_lasso(network.states, self._lasso / count)
+            for optimiser in optimisers:
+                optimiser.step(_RATE * min((step + 1) / 20, 1, 2 * (1 - step / steps)))
             if step % _STEPS_PER_YIELD == 0:
                 yield step / steps
         for tensor in (*shrunk, *free):
@@ -135,10 +134,17 @@ class Descent:
         return ((signals.sum(2) + moved) * self.seen[:, batch]).sum() / len(batch)
 
 
+def _lasso_for(inputs: Inputs) -> Tensor:
+    """The pull of mere chance on a column grows with the root of its uses, so its penalty does."""
+    sparse = np.bincount(inputs.sparse.columns, minlength=inputs.sparse.width)
+    uses = np.concatenate((sparse, np.count_nonzero(inputs.dense, axis=0)))
+    return _LASSO + _LASSO_GROWTH * torch.from_numpy(uses).sqrt()[:, None, None]
+
+
 @torch.no_grad()
-def _add_lasso(weights: Tensor, strength: float) -> None:
+def _add_lasso(weights: Tensor, strength: Tensor) -> None:
     """The gradient of Σ ‖row‖, for each member apart."""
     if weights.grad is not None:
         rows = weights.view(len(weights), MEMBERS, -1)
         norms = torch.linalg.vector_norm(rows, dim=2, keepdim=True) + 1e-3
-        weights.grad.view_as(rows).addcdiv_(rows, norms, value=strength)
+        weights.grad.view_as(rows).addcmul_(rows, strength / norms)

@@ -1,6 +1,7 @@
 """The outcome network as a plain Q network, which has one abstract state that is worth Q."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,24 +13,27 @@ from nextact_models.simulator.worth import state_values
 from nextact_models.text.arrays import Ints
 
 _ROUNDS = 8
+_ONE_STATE = np.ones((1, 1), np.float32)
+_NEVER = -30.0
 
 
-def plain_descent(
-    experience: Experience, folds: Ints, discount: float, rng: np.random.Generator
-) -> Descent:
-    events = np.zeros(len(experience), np.int64)
-    descent = Descent(experience, events, np.ones((1, 1), np.float32), folds, rng)
-    descent.network.head_bias[..., ENDING] = -30.0
-    descent.network.unit.fill_(unit_of(experience.returns(discount)))
-    return descent
+def plain_network(model: OutcomeNetwork, rng: np.random.Generator) -> OutcomeNetwork:
+    """An untrained Q network on the first layers of a model."""
+    widths = len(model.states), len(model.actions)
+    network = OutcomeNetwork.new(*widths, _ONE_STATE, int(rng.integers(2**32)))
+    network.head_bias[..., ENDING] = _NEVER
+    shared = ("states", "states_bias", "actions", "unit")
+    return replace(network, **{name: getattr(model, name) for name in shared})
 
 
 def fit_q(
     experience: Experience, folds: Ints, discount: float, rng: np.random.Generator
 ) -> Generator[float, None, OutcomeNetwork]:
     """The first targets are the logged returns. Yields the fraction done."""
-    descent = plain_descent(experience, folds, discount, rng)
+    descent = Descent(experience, np.zeros(len(experience), np.int64), _ONE_STATE, folds, rng)
+    descent.network.head_bias[..., ENDING] = _NEVER
     successors, targets = experience.successors, experience.returns(discount)
+    descent.network.unit.fill_(unit_of(targets))
     for done in range(_ROUNDS):
         if done:
             future = np.where(

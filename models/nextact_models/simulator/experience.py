@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from nextact_models.text.arrays import Bags, Flags, Floats, Ints, offsets_of
+from nextact_models.text.arrays import Bags, Flags, Floats, Ints, offsets_of, owners_of
+from nextact_models.text.compiled import compiled
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,19 @@ class Inputs:
         """The sparse columns come first."""
         return self.sparse.width + int(self.dense.shape[1])
 
-    @cached_property
-    def _matrix(self) -> csr_array:
-        bags = self.sparse
-        return csr_array((bags.weights, bags.columns, bags.offsets), (len(self), bags.width))
-
     def times(self, weights: Floats) -> Floats:
-        split = self.sparse.width
-        product: Floats = self._matrix @ weights[:split] + self.dense @ weights[split:]
+        product = self.sparse.times(weights)
+        product += self.dense @ weights[self.sparse.width :]
         return product
 
     def transposed_times(self, weights: Floats) -> Floats:
-        return np.concatenate((self._matrix.T @ weights, self.dense.T @ weights))
+        bags, product = self.sparse, np.zeros((self.width, weights.shape[1]), np.float32)
+        _scatter(bags.columns, bags.weights, bags.offsets, np.ascontiguousarray(weights), product)
+        np.matmul(self.dense.T, weights, out=product[bags.width :])
+        return product
 
     def to_scipy(self) -> csr_array:
-        return hstack((self._matrix, csr_array(self.dense)), format="csr")
+        return hstack((self.sparse.to_scipy(), csr_array(self.dense)), format="csr")
 
     @classmethod
     def of_dense(cls, dense: Floats) -> "Inputs":
@@ -53,6 +52,15 @@ class Inputs:
     def concatenate(cls, parts: Sequence["Inputs"]) -> "Inputs":
         sparse = Bags.concatenate([part.sparse for part in parts])
         return cls(sparse, np.concatenate([part.dense for part in parts]))
+
+
+@compiled
+def _scatter(columns: Ints, weights: Floats, offsets: Ints, rows: Floats, sums: Floats) -> None:
+    for row in range(len(rows)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            column, weight = columns[entry], weights[entry]
+            for at in range(rows.shape[1]):
+                sums[column, at] += weight * rows[row, at]
 
 
 @dataclass(frozen=True)
@@ -128,8 +136,3 @@ class Experience:
         return replace(
             self, actions=self.actions[rows], offsets=offsets, costs=self.costs[rows], taken=taken
         )
-
-
-def owners_of(offsets: Ints) -> Ints:
-    """The state of each action."""
-    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))

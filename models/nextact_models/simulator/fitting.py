@@ -42,7 +42,7 @@ class Model:
 
 def steps_for(experience: Experience) -> int:
     """Small logs are retrained often, and converge soon. Large ones get a bounded time."""
-    return int(np.clip(14 * len(experience) ** 0.5, 200, 4000))
+    return int(np.clip(10 * len(experience) ** 0.5, 160, 3000))
 
 
 def fit_model(

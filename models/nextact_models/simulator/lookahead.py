@@ -1,6 +1,7 @@
 """The part of a policy version that looks ahead: its abstraction and its outcome network."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from nextact_models.abstraction.kinds import Abstraction
+from nextact_models.simulator.frozen import FrozenNetwork
 from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.table import Table
@@ -25,6 +27,8 @@ class Foresight(NamedTuple):
 
     immediate: Floats
     future: Floats
+    finishing: Floats
+    """What it earns if the dialogue ends with it."""
     ending: Floats
     """The chance that the dialogue ends with it."""
     following: Floats
@@ -32,7 +36,7 @@ class Foresight(NamedTuple):
     names: Sequence[str]
 
 
-class Lookahead(Struct, frozen=True):
+class Lookahead(Struct, frozen=True, dict=True):
     """Without a network or a table it only names the state, and Q stays that of the label network."""
 
     abstraction: Abstraction
@@ -48,9 +52,8 @@ class Lookahead(Struct, frozen=True):
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
-                with torch.inference_mode():
-                    forecast = self.network.forecast(states, actions, reading.owner)
-                    q = self.network.q(forecast).mean(axis=0) + TIE_BREAK * np.tanh(liking)
+                outlook = self._frozen(states, actions, reading.owner)
+                q = (outlook.rewards + outlook.future).mean(axis=0) + TIE_BREAK * np.tanh(liking)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + TIE_BREAK * np.tanh(liking)
@@ -59,12 +62,16 @@ class Lookahead(Struct, frozen=True):
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):
             return None
-        forecast = self.network.forecast(*self.reader.read(reading, liking), reading.owner)
-        rewards, chances = (each.mean(0).numpy() for each in self.network.expect(forecast))
-        future = self.network.q(forecast).mean(axis=0) - rewards
+        outlook = self._frozen(*self.reader.read(reading, liking), reading.owner)
+        rewards, future, finishing, chances = (each.mean(axis=0) for each in outlook)
         immediate = rewards + TIE_BREAK * np.tanh(liking)
-        ending = (1 - chances.sum(axis=1)).clip(0)
-        return Foresight(immediate, future, ending, chances, self.abstraction.names)
+        ending = (1 - chances.sum(axis=0)).clip(0)
+        return Foresight(immediate, future, finishing, ending, chances.T, self.abstraction.names)
+
+    @cached_property
+    def _frozen(self) -> FrozenNetwork:
+        assert self.network is not None
+        return FrozenNetwork(self.network)
 
     def to_files(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """The arrays, and JSON that refers to them by name."""

@@ -37,7 +37,7 @@ class Forecast(NamedTuple):
 
 
 class _Product(torch.autograd.Function):
-    """SciPy multiplies sparse rows, and back, three times as fast as an embedding bag."""
+    """Multiplies sparse rows, and back, several times as fast as an embedding bag."""
 
     @staticmethod
     def forward(context: Any, weights: Tensor, inputs: Inputs) -> Tensor:
@@ -112,13 +112,21 @@ class OutcomeNetwork:
         ages: Tensor | None = None,
     ) -> Forecast:
         """`owners` gives each action's state, unless the two go row by row."""
-        summed = _project(self.states, states) + self.states_bias
-        if ages is not None:
-            summed = torch.addr(summed, ages, self.ageing)
-        state = summed.tanh()
+        state = self.embed_states(states, ages)
         if owners is not None:
             state = state.index_select(0, torch.from_numpy(owners))
-        state, action = _by_member(state), _by_member(_project(self.actions, actions).tanh())
+        return self.combine(state, self.embed_actions(actions))
+
+    def embed_states(self, states: Inputs, ages: Tensor | None = None) -> Tensor:
+        summed = _project(self.states, states) + self.states_bias
+        return (summed if ages is None else torch.addr(summed, ages, self.ageing)).tanh()
+
+    def embed_actions(self, actions: Inputs) -> Tensor:
+        return _project(self.actions, actions).tanh()
+
+    def combine(self, state: Tensor, action: Tensor) -> Forecast:
+        """The layers after u and v, which go row by row."""
+        state, action = _by_member(state), _by_member(action)
         joint = torch.cat((state, action, state * action), 2)
         mixed = torch.nn.functional.silu(torch.baddbmm(self.mixing_bias, joint, self.mixing))
         phi = torch.cat((joint, mixed), 2)
@@ -169,6 +177,8 @@ class OutcomeNetwork:
 
 
 def _project(weights: Tensor, inputs: Inputs) -> Tensor:
+    if not weights.requires_grad:
+        return torch.from_numpy(inputs.times(weights.numpy()))
     product: Tensor = _Product.apply(weights, inputs)  # type: ignore[no-untyped-call]
     return product
 

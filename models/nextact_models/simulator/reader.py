@@ -1,6 +1,6 @@
 """From text to the simulator's inputs. Training and serving both come here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from nextact_models.dialogue.situation import Features
 from nextact_models.simulator.experience import Inputs
 from nextact_models.simulator.terms import emphasis_of, terms_of
 from nextact_models.simulator.vocabulary import Scales, Vocabulary
-from nextact_models.text.arrays import Bags, Flags, Floats, Ints, offsets_of, select_runs
+from nextact_models.text.arrays import Bags, Flags, Floats, Ints
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import LAST, OWN, Reading
 from nextact_models.text.words import key_of
 
@@ -19,8 +20,11 @@ MEANING = 32
 
 _FADING = 0.8
 """What a term keeps of its freshness with each later message."""
-_DEPTHS = np.array([0, 2, 4, 6, 9, 13, 18, 26, 40, 64, 128], np.float32)
+_DEPTHS = (0, 2, 4, 6, 9, 13, 18, 26, 40, 64, 128)
 _LARGEST = 1e30
+
+_Sparse = tuple[Ints, Floats, Ints]
+"""The columns, weights and offsets of `Bags`."""
 
 
 class _Named(NamedTuple):
@@ -74,51 +78,111 @@ class Reader(Struct, frozen=True):
         named = _named(reading)
         facts = self.facts.count(named.term_rows, named.terms, size + count)
         numbers = self.numbers.place(named.rows, named.names, named.values, size + count)
-        offered, asked = np.arange(size), np.arange(size, size + count)
-        said = texts[reading.recent[:, LAST]], texts[reading.recent[:, OWN]]
-        states = _join(facts[asked], numbers[asked], *said, *_memories(reading, texts))
-        actions = _join(facts[offered], numbers[offered], texts[offered])
+        first = facts.width + numbers.width
+        room = len(facts.columns) + len(numbers.columns) + 3 * len(texts.columns)
+        columns, weights = np.empty(room, np.int64), np.empty(room, np.float32)
+        offsets = np.zeros(size + count + 1, np.int64)
+        parts = [(each.columns, each.weights, each.offsets) for each in (facts, numbers, texts)]
+        layout = reading.message_offsets, reading.recent, facts.width, first, texts.width
+        _gather(*parts, *layout, (columns, weights, offsets))
+        split, end = offsets[size], offsets[-1]
+        actions = Bags(columns[:split], weights[:split], offsets[: size + 1], first + texts.width)
+        states = Bags(
+            columns[split:end], weights[split:end], offsets[size:] - split, first + 4 * texts.width
+        )
 
-        vectors = reading.encoded.vectors
-        similar = np.vecdot(reading.recent_vectors[reading.owner], vectors[:size, None])
-        cues = (vectors[:size, :MEANING], similar, np.tanh(liking[:, None]))
-        gists = (reading.recent_vectors[:, LAST, :MEANING], _gist(reading), _depth(reading))
-        return Inputs(states, np.hstack(gists)), Inputs(actions, np.hstack(cues))
-
-
-def _gist(reading: Reading) -> Floats:
-    theirs = np.flatnonzero(~reading.own)
-    owners = reading.message_owner[theirs]
-    sums = np.zeros((len(reading.situations), MEANING), np.float32)
-    np.add.at(sums, owners, reading.encoded.vectors[reading.size + theirs, :MEANING])
-    sums /= np.sqrt(np.bincount(owners, minlength=len(sums)) + 1)[:, None]
-    return sums
-
-
-def _depth(reading: Reading) -> Floats:
-    depths = np.array(
-        [each.earlier + len(each.messages) for each in reading.situations], np.float32
-    )
-    ramps: Floats = ((depths[:, None] - _DEPTHS[:-1]) / np.diff(_DEPTHS)).clip(0, 1)
-    return ramps
+        gists = np.zeros((count, 2 * MEANING + len(_DEPTHS) - 1), np.float32)
+        cues = np.empty((size, MEANING + reading.recent.shape[1] + 1), np.float32)
+        earlier = np.array([each.earlier for each in reading.situations], np.int64)
+        where = reading.offsets, reading.message_offsets, reading.own, reading.recent, earlier
+        _summarise(reading.encoded.vectors, *where, gists, cues)
+        cues[:, -1] = np.tanh(liking)
+        return Inputs(states, gists), Inputs(actions, cues)
 
 
-def _memories(reading: Reading, texts: Bags) -> tuple[Bags, Bags]:
-    """How lately each term was said, and whether it was at all."""
-    entries, offsets = select_runs(texts.offsets, reading.size + np.arange(len(reading.messages)))
-    lengths = np.diff(offsets)
-    cells = reading.message_owner.repeat(lengths) * texts.width + texts.columns[entries]
-    # Reversed, the first use of a term that `unique` finds is the latest.
-    cells, latest, uses = np.unique(cells[::-1], return_index=True, return_counts=True)
-    weights = texts.weights[entries][::-1][latest]
-    lately = weights * _FADING ** reading.age.repeat(lengths)[::-1][latest]
-    ever = weights * (1 + np.log(uses) / 2)
-    counts = np.bincount(cells // texts.width, minlength=len(reading.situations))
-    columns, offsets = cells % texts.width, offsets_of(counts)
-    return (
-        Bags(columns, lately.astype(np.float32), offsets, texts.width),
-        Bags(columns, ever.astype(np.float32), offsets, texts.width),
-    )
+@inlined
+def _copy(source: _Sparse, row: int, shift: int, target: _Sparse, count: int) -> int:
+    for at in range(source[2][row], source[2][row + 1]):
+        target[0][count], target[1][count] = source[0][at] + shift, source[1][at]
+        count += 1
+    return count
+
+
+@compiled
+def _gather(
+    facts: _Sparse,
+    numbers: _Sparse,
+    texts: _Sparse,
+    messages: Ints,
+    recent: Ints,
+    first_number: int,
+    first: int,
+    width: int,
+    rows: _Sparse,
+) -> None:
+    """Fills a row for each candidate, and then one for each situation."""
+    columns, weights, offsets = rows
+    size, count = len(offsets) - 1 - len(recent), 0
+    uses = np.zeros(width, np.int64)
+    for row in range(len(offsets) - 1):
+        count = _copy(numbers, row, first_number, rows, _copy(facts, row, 0, rows, count))
+        if row < size:
+            offsets[row + 1] = count = _copy(texts, row, first, rows, count)
+            continue
+        count = _copy(texts, recent[row - size, LAST], first, rows, count)
+        count = _copy(texts, recent[row - size, OWN], first + width, rows, count)
+        remembered, freshness = count, 1.0
+        for text in range(size + messages[row - size + 1] - 1, size + messages[row - size] - 1, -1):
+            for at in range(texts[2][text], texts[2][text + 1]):
+                column, weight = texts[0][at], texts[1][at]
+                if not uses[column]:
+                    columns[count], weights[count] = first + 2 * width + column, weight * freshness
+                    columns[count + 1], weights[count + 1] = first + 3 * width + column, weight
+                    count += 2
+                uses[column] += 1
+            freshness *= _FADING
+        for at in range(remembered + 1, count, 2):
+            column = columns[at] - first - 3 * width
+            if uses[column] > 1:
+                weights[at] *= 1 + np.log(uses[column]) / 2
+            uses[column] = 0
+        offsets[row + 1] = count
+
+
+@compiled
+def _summarise(
+    vectors: Floats,
+    candidates: Ints,
+    messages: Ints,
+    own: Flags,
+    recent: Ints,
+    earlier: Ints,
+    gists: Floats,
+    cues: Floats,
+) -> None:
+    """A candidate's cues are its meaning, and how like each of the recent messages it is."""
+    for situation in range(len(gists)):
+        gist, theirs = gists[situation], 1
+        for message in range(messages[situation], messages[situation + 1]):
+            if not own[message]:
+                theirs += 1
+                for at in range(MEANING):
+                    gist[MEANING + at] += vectors[len(cues) + message, at]
+        for at in range(MEANING):
+            gist[at] = vectors[recent[situation, LAST], at]
+            gist[MEANING + at] /= np.sqrt(theirs)
+        depth = earlier[situation] + messages[situation + 1] - messages[situation]
+        for at in range(len(_DEPTHS) - 1):
+            ramp = (depth - _DEPTHS[at]) / (_DEPTHS[at + 1] - _DEPTHS[at])
+            gist[2 * MEANING + at] = min(max(ramp, 0.0), 1.0)
+        for text in range(candidates[situation], candidates[situation + 1]):
+            for at in range(MEANING):
+                cues[text, at] = vectors[text, at]
+            for place in range(recent.shape[1]):
+                message, similarity = recent[situation, place], np.float32(0)
+                for at in range(vectors.shape[1]):
+                    similarity += vectors[text, at] * vectors[message, at]
+                cues[text, MEANING + place] = similarity
 
 
 def _named(reading: Reading) -> _Named:
@@ -134,7 +198,7 @@ def _named(reading: Reading) -> _Named:
             else:
                 numbers.append((row, key_of(name) ^ side))
                 values.append(max(-_LARGEST, min(value, _LARGEST)))
-    term_rows, keys = np.array(terms, np.int64).reshape(-1, 2).T
+    term_rows, keys = np.array(terms, np.int64).reshape(-1, 2).T.copy()
     rows, names = np.array(numbers, np.int64).reshape(-1, 2).T
     return _Named(term_rows, keys, rows, names, np.array(values, np.float32))
 
@@ -147,18 +211,3 @@ def _features(reading: Reading) -> Iterable[Features | None]:
             yield {"\0confidence": each.confidence, **(each.features or {})}
     for situation in reading.situations:
         yield situation.features
-
-
-def _join(*parts: Bags) -> Bags:
-    """The same rows of several matrices, side by side."""
-    size = len(parts[0].offsets) - 1
-    starts: Sequence[int] = offsets_of([part.width for part in parts]).tolist()
-    rows = np.concatenate([np.arange(size).repeat(np.diff(part.offsets)) for part in parts])
-    order = rows.argsort(kind="stable")
-    columns = [part.columns + start for part, start in zip(parts, starts, strict=False)]
-    return Bags(
-        np.concatenate(columns)[order],
-        np.concatenate([part.weights for part in parts])[order],
-        offsets_of(np.bincount(rows, minlength=size)),
-        starts[-1],
-    )

@@ -1,50 +1,32 @@
 """The hashed terms of every text in a reading: what it says, and how it relates to the dialogue.
 
-A key's lowest bit tells the bot's terms from the user's. The next marks a mere part of a sentence.
+A text's terms are its words, its bigrams, its clauses, its source, and whether the bot has sent it
+before. Where the bot uses a word of the user's, the word that the user put before it is a term too:
+so "the red one" after "I want red" teaches "the blue one" after "I want blue".
+
+A key's lowest bit tells the bot's terms from the user's. The next marks a mere part of a clause.
 """
 
 import numpy as np
 
 from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import Reading, mix
-from nextact_models.text.words import TRAITS, key_of
+from nextact_models.text.words import CONTENT, SALT, key_of
 
 _PART = 2
 _PART_WEIGHT = 0.25
-_STOPS = np.array([key_of(mark) for mark in ".?!,;。、"])
-_CONTENT = TRAITS.index("content")
+_STOPS = tuple(key_of(mark) for mark in ".?!,;。、")
 _SOURCE, _ECHO, _REPEAT = 1, 2, key_of("\0repeat")
 
 
 def terms_of(reading: Reading) -> tuple[Ints, Ints]:
-    """The text and the key of each use of a term."""
-    words, starts = reading.encoded.words, reading.encoded.offsets[:-1]
-    marks = np.zeros(len(words), np.bool_)
-    marks[starts] = True
-    # A clause opens after a start mark or a stop, and no bigram crosses into the next one.
-    closes = marks | (words[:, None] == _STOPS).any(axis=1)
-    closes[starts - 1] = True
-    bigrams = np.where(closes, mix(words, 0), reading.bigrams)
-    opens = np.concatenate(([0], np.flatnonzero(closes[:-1]) + 1))
-    clauses = np.add.reduceat(bigrams, opens)[~marks[opens]]
-
-    own = np.concatenate((np.ones(reading.size, np.bool_), reading.own, [False]))
-    owners = np.concatenate((reading.owner, reading.message_owner, [0]))
-    sourced = np.flatnonzero(reading.sources)
-    echoing, echoes = _echoes(reading, own, owners)
-    repeats = _repeats(reading, own, owners)
-    wholes = (
-        clauses,
-        mix(reading.sources[sourced], _SOURCE),
-        echoes,
-        np.full_like(repeats, _REPEAT),
-    )
-    parts = np.concatenate((words[~marks], bigrams[~marks]))
-    worded = reading.text_of[~marks]
-    texts = (reading.text_of[opens[~marks[opens]]], sourced, echoing, repeats, worded, worded)
-    rows = np.concatenate(texts)
-    keys = np.concatenate((np.concatenate(wholes) & ~_PART, parts | _PART))
-    return rows, keys & 0xFFFFFFFE | own[rows]
+    """The text and the key of each use of a term. One text's uses lie together."""
+    encoded = reading.encoded
+    uses = np.empty((2, 4 * len(encoded.words)), np.int64)
+    texts = encoded.words, encoded.traits, encoded.offsets, reading.keys, reading.sources
+    count = _list_terms(*texts, reading.offsets, reading.message_offsets, reading.own, SALT, uses)
+    return uses[0, :count], uses[1, :count]
 
 
 def emphasis_of(keys: Ints) -> Floats:
@@ -52,26 +34,62 @@ def emphasis_of(keys: Ints) -> Floats:
     return np.where(keys & _PART, _PART_WEIGHT, 1.0).astype(np.float32)
 
 
-def _echoes(reading: Reading, own: Flags, owners: Ints) -> tuple[Ints, Ints]:
-    """Where the bot uses a word of the user's, the term is the word that the user put before it.
-
-    So "the red one" after "I want red" teaches "the blue one" after "I want blue".
-    """
-    words = reading.encoded.words
-    content = np.flatnonzero(reading.encoded.traits[:, _CONTENT])
-    texts = reading.text_of[content]
-    keys = owners[texts] << 32 | words[content]
-    theirs = ~own[texts]
-    known, latest = np.unique(keys[theirs][::-1], return_index=True)
-    found = known.searchsorted(keys)
-    echoed = ~theirs & (np.append(known, -1)[found] == keys)
-    before = content[theirs][::-1][latest[found[echoed]]] - 1
-    return texts[echoed], mix(words[before], _ECHO)
+@inlined
+def _slot(heard: Ints, word: int, salt: int) -> int:
+    """A row of the table is a word of the user's plus 1, and the word before it."""
+    slot = (word * salt >> 32) & (len(heard) - 1)
+    while heard[slot, 0] != word + 1 and heard[slot, 0] != 0:
+        slot = (slot + 1) & (len(heard) - 1)
+    return slot
 
 
-def _repeats(reading: Reading, own: Flags, owners: Ints) -> Ints:
-    """The candidates that the bot has already sent."""
-    keys = owners << 32 | mix(reading.keys, reading.sources * (reading.keys == 0))
-    sent = np.append(np.sort(keys[reading.size :][own[reading.size :]]), 2**62)
-    offered = keys[: reading.size]
-    return np.flatnonzero(sent[sent.searchsorted(offered)] == offered)
+@compiled
+def _list_terms(
+    words: Ints,
+    traits: Flags,
+    starts: Ints,
+    keys: Ints,
+    sources: Ints,
+    candidates: Ints,
+    messages: Ints,
+    own: Flags,
+    salt: int,
+    uses: Ints,
+) -> int:
+    size, count, found = candidates[-1], 0, uses[1]
+    for situation in range(len(candidates) - 1):
+        oldest, end = size + messages[situation], size + messages[situation + 1]
+        slots = 1
+        while slots <= 2 * (starts[end] - starts[oldest]):
+            slots *= 2
+        heard = np.zeros((slots, 2), np.int64)
+        # The messages in order, and then the candidates.
+        for place in range(oldest, end + candidates[situation + 1] - candidates[situation]):
+            text = place if place < end else candidates[situation] + place - end
+            by_bot, first, clause = place >= end or own[text - size], count, 0
+            for at in range(starts[text] + 1, starts[text + 1]):
+                word = words[at]
+                closes = word in _STOPS or at + 1 == starts[text + 1]
+                bigram = mix(word, 0 if closes else words[at + 1])
+                found[count], found[count + 1] = word | _PART, bigram | _PART
+                count, clause = count + 2, clause + bigram
+                if closes:
+                    found[count], count, clause = clause & ~_PART, count + 1, 0
+                if traits[at, CONTENT]:
+                    slot = _slot(heard, word, salt)
+                    if not by_bot:
+                        heard[slot, 0], heard[slot, 1] = word + 1, words[at - 1]
+                    elif heard[slot, 0]:
+                        found[count], count = mix(heard[slot, 1], _ECHO) & ~_PART, count + 1
+            if sources[text]:
+                found[count], count = mix(sources[text], _SOURCE) & ~_PART, count + 1
+            for earlier in range(oldest, end if place >= end else oldest):
+                alike = keys[earlier] == keys[text] and (
+                    keys[text] != 0 or sources[earlier] == sources[text]
+                )
+                if alike and own[earlier - size]:
+                    found[count], count = _REPEAT & ~_PART, count + 1
+                    break
+            for at in range(first, count):
+                uses[0, at], found[at] = text, found[at] & 0xFFFFFFFE | by_bot
+    return count

@@ -5,18 +5,21 @@ customer's problem. Terms are kept as hashes, so a policy version still holds no
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
 from nextact_models.text.arrays import Bags, Floats, Ints, offsets_of
+from nextact_models.text.compiled import compiled
 
 _LEAST_USES = 4
-_MOST_TERMS = 3000
+_MOST_TERMS = 2000
 _KNOTS = 7
+_BUCKET_SHIFT = 20
 
 
-class Vocabulary(Struct, frozen=True):
+class Vocabulary(Struct, frozen=True, dict=True):
     """Terms that only ever occur together share one column, and split its weight.
 
     A canned sentence then counts once however long it is, and still in part when it is reworded.
@@ -36,7 +39,8 @@ class Vocabulary(Struct, frozen=True):
         cls, rows: Ints, keys: Ints, emphasis: Callable[[Ints], Floats] | None = None
     ) -> "Vocabulary":
         """A column weighs as much as the largest `emphasis` of its terms, or else 1."""
-        pairs = np.unique(rows << 32 | keys)
+        pairs = np.sort(rows << 32 | keys)
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         known, terms, uses = np.unique(pairs & 0xFFFFFFFF, return_inverse=True, return_counts=True)
         marks = np.random.default_rng(0).integers(2**32, size=int(rows.max(initial=0)) + 1)
         company = np.bincount(terms, marks[pairs >> 32], len(known))
@@ -53,14 +57,49 @@ class Vocabulary(Struct, frozen=True):
         )
 
     def count(self, rows: Ints, keys: Ints, size: int) -> Bags:
-        """A row for each of `size` rows. Unknown terms are left out."""
-        found = self.keys.searchsorted(keys)
-        known = self.keys[found] == keys
-        found = found[known]
-        cells, cell = np.unique(rows[known] * self.width + self.columns[found], return_inverse=True)
-        weights = np.bincount(cell, self.weights[found], len(cells)).clip(max=1)
-        offsets = offsets_of(np.bincount(cells // self.width, minlength=size))
-        return Bags(cells % self.width, weights.astype(np.float32), offsets, self.width)
+        """A row for each of `size` rows, whose terms lie together. Unknown ones are left out."""
+        columns, weights = np.empty(len(keys), np.int64), np.empty(len(keys), np.float32)
+        offsets = np.zeros(size + 1, np.int64)
+        known = self.keys, self._buckets, self.columns, self.weights
+        _count(rows, keys, *known, columns, weights, offsets)
+        return Bags(columns[: offsets[-1]], weights[: offsets[-1]], offsets, self.width)
+
+    @cached_property
+    def _buckets(self) -> Ints:
+        """Where the keys with each run of leading bits start."""
+        return self.keys.searchsorted(np.arange(0, 2**32, 1 << _BUCKET_SHIFT))
+
+
+@compiled
+def _count(
+    rows: Ints,
+    keys: Ints,
+    known: Ints,
+    buckets: Ints,
+    known_columns: Ints,
+    known_weights: Floats,
+    columns: Ints,
+    weights: Floats,
+    offsets: Ints,
+) -> None:
+    spans = np.zeros((len(offsets) - 1, 2), np.int64)
+    for at in range(len(rows)):
+        if at == 0 or rows[at] != rows[at - 1]:
+            spans[rows[at], 0] = at
+        spans[rows[at], 1] = at + 1
+    places, count = np.full(known_columns[-1] + 1, -1), 0
+    for row in range(len(spans)):
+        for at in range(spans[row, 0], spans[row, 1]):
+            term = buckets[keys[at] >> _BUCKET_SHIFT]
+            while known[term] < keys[at]:
+                term += 1
+            if known[term] == keys[at]:
+                column = known_columns[term]
+                if places[column] < offsets[row]:
+                    places[column], columns[count], weights[count] = count, column, 0
+                    count += 1
+                weights[places[column]] = min(weights[places[column]] + known_weights[term], 1)
+        offsets[row + 1] = count
 
 
 class Scales(Struct, frozen=True):
@@ -88,6 +127,8 @@ class Scales(Struct, frozen=True):
 
     def place(self, rows: Ints, keys: Ints, values: Floats, size: int) -> Bags:
         """`rows` must not decrease."""
+        if not len(keys):
+            return Bags(keys.copy(), values, np.zeros(size + 1, np.int64), self.width)
         found = self.keys.searchsorted(keys)
         known = self.keys[found] == keys
         found, knots = found[known], self.knots[found[known]].astype(np.float64)

@@ -18,9 +18,9 @@ from torch import Tensor
 
 from nextact_models.simulator.bottleneck import TEMPERATURE, soft_maximum
 from nextact_models.simulator.descent import Descent
-from nextact_models.simulator.experience import Experience, owners_of
+from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.network import MEMBERS, WIDTH, Forecast, OutcomeNetwork
-from nextact_models.text.arrays import Floats, Ints, select_runs
+from nextact_models.text.arrays import Floats, Ints, owners_of, select_runs
 
 _SWEEPS = 20
 _RIDGE = 1.0

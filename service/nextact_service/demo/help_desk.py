@@ -22,6 +22,7 @@ _LABELS = {"ask": 2.2, "identify": 1.8, "fix": 2.0, "apologise": 4.5, "voucher":
 class HelpDesk(World):
     lines: ModuleType = help_desk_lines
     replies = help_desk_lines.REPLIES
+    rates = True
 
     def begin(self) -> str:
         self.area = self.rng.choice(list(self.lines.PROBLEMS))

@@ -40,6 +40,10 @@ class World(ABC):
     labelled: ClassVar[float] = 0.25
     rated: ClassVar[float] = 0.5
     noise: ClassVar[float] = 0.7
+    rates: ClassVar[bool] = False
+    """Whether the outcome is a rating, and so is unknown in a dialogue without one."""
+    changes_after: ClassVar[int] = 0
+    """After so many dialogues, users have the habits that they keep."""
 
     def __init__(self, seed: int = 0) -> None:
         self.rng = random.Random(seed)

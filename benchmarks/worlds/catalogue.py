@@ -1,0 +1,16 @@
+"""The worlds, by name."""
+
+from benchmarks.worlds.retention import Retention
+from benchmarks.worlds.router import Router
+from benchmarks.worlds.showroom import Showroom
+from benchmarks.worlds.tailor import Tailor
+from nextact_service.demo.help_desk import HelpDesk
+from nextact_service.demo.world import World
+
+WORLDS: dict[str, type[World]] = {
+    "help-desk": HelpDesk,
+    "router": Router,
+    "retention": Retention,
+    "tailor": Tailor,
+    "showroom": Showroom,
+}
