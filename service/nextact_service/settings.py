@@ -70,6 +70,12 @@ class Settings(BaseSettings):
             raise ValueError("is blank")
         return key and SecretStr(key.get_secret_value().strip())
 
+    @field_validator("encoder")
+    @classmethod
+    def _is_found_from_anywhere(cls, encoder: str | None) -> str | None:
+        """Policies store it, and other processes read it in other working folders."""
+        return str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
+
     @property
     def has_key(self) -> bool:
         return bool(self.api_key or self.admin_key)

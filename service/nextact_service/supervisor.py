@@ -126,6 +126,7 @@ def allow_connections() -> None:
 
 def _worker(settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(5)  # When the two share a core, serving goes first.
     children.settle_in()
     from nextact_service.worker.loop import work
 

@@ -5,6 +5,8 @@ import socket
 import subprocess
 import uuid
 
+import pytest
+
 from benchmarks.server import COMMAND, environment, wait_for
 
 PATIENT = 60_000
@@ -62,6 +64,11 @@ def probabilities(answer):
 
 def values(client, **fields):
     return [score["value"] for score in select(client, dry_run=True, **fields)["scores"]]
+
+
+def close_to(numbers):
+    """Scores are sums of 32-bit floats, whose last digits depend on their order."""
+    return pytest.approx(numbers, abs=1e-5)
 
 
 def labelled(count, **fields):

@@ -16,7 +16,7 @@ import yaml
 
 from benchmarks.backends import Postgres, Redis, program
 from benchmarks.server import environment, free_port, wait_for, wait_settled
-from tests.faults.calls import feedback, fresh, select, status, values, wait_logging
+from tests.faults.calls import close_to, feedback, fresh, select, status, values, wait_logging
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
@@ -123,7 +123,7 @@ def test_the_services_start_turn_healthy_learn_together_and_stop(addresses, tmp_
         for sent in (0, 1, 2):
             feedback(bot, decision_id=select(bot, sent=sent)["decision_id"], reward=sent)
         wait_settled(admin, 120)
-        assert values(admin) != before
+        assert values(admin) != close_to(before)
         assert bot.get("/v1/status").status_code == 403
 
         for container in containers:

@@ -47,7 +47,7 @@ def test_kill_9_to_the_parent_takes_every_child_with_it(start_server):
     parent = psutil.Process(server.process.pid)
 
     def is_training():
-        return any(child.nice() > parent.nice() for child in parent.children(recursive=True))
+        return any(child.children() for child in spawned(server)[1].children())
 
     wait_for(lambda: is_training() or status(server.client)["settled"])
     children = parent.children(recursive=True)

@@ -15,6 +15,7 @@ from tests.faults.calls import (
     HELLO,
     REPLIES,
     begin_select,
+    close_to,
     feedback,
     fresh,
     import_,
@@ -49,9 +50,9 @@ def test_a_number_that_is_not_finite_is_refused_by_name(api, number):
     assert "messages[0].reward" in import_(api, [{"messages": [reply]}])["errors"][0]["detail"]
 
 
-@pytest.mark.parametrize("bad", ["\0", "\ud83d", "\ude00"], ids=["nul", "high", "low"])
-def test_an_unstorable_character_is_replaced_and_its_batch_is_unharmed(api, bad):
-    text, kept, dialogue_id = f"a{bad}b", "a\ufffdb", fresh()
+@pytest.mark.parametrize("code", [0, 0xD83D, 0xDE00], ids=hex)
+def test_an_unstorable_character_is_replaced_and_its_batch_is_unharmed(api, code):
+    text, kept, dialogue_id = f"a{chr(code)}b", "a\ufffdb", fresh()
     request = {
         "dialogue_id": dialogue_id,
         "messages": [{"role": "user", "content": text}],
@@ -136,7 +137,7 @@ def test_a_long_history_is_scored_by_its_end_and_stored_once(api):
     (turn,) = api.get("/v1/turns", params={"after": cursor}).json()["turns"]
     assert turn["new_messages"] == exchange
     reworded = [message | {"content": "unread"} for message in history[:1_900]] + history[1_900:]
-    assert values(api, messages=reworded) == values(api, messages=history)
+    assert values(api, messages=reworded) == close_to(values(api, messages=history))
     api.delete(f"/v1/dialogues/{dialogue_id}")
 
 

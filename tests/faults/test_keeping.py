@@ -22,6 +22,7 @@ from nextact_storage.log.head import read_head
 from nextact_storage.tables import metadata
 from tests.faults.calls import (
     PATIENT,
+    close_to,
     command,
     feedback,
     fresh,
@@ -45,6 +46,11 @@ def spoken(secret, days_ago):
     return {"id": secret, "messages": [{"role": "user", "content": secret}, reply]}
 
 
+def decision(secret, turn):
+    """Training reports may cite a decision's id, so this one does not hold the secret."""
+    return f"{secret[-8:]}-{turn}"
+
+
 def converse(client, secret, **ids):
     """Puts the secret wherever a caller's words can go."""
     asked = {
@@ -53,9 +59,10 @@ def converse(client, secret, **ids):
         "features": {"name": secret},
     }
     for turn in range(2):
-        select(client, decision_id=f"{secret}-{turn}", **asked, **ids)
-        feedback(client, decision_id=f"{secret}-{turn}", feedback_id=secret, text=secret, reward=1)
-    feedback(client, dialogue_id=ids["dialogue_id"], decision_id=f"{secret}-early", text=secret)
+        about = {"decision_id": decision(secret, turn)}
+        select(client, **about, **asked, **ids)
+        feedback(client, **about, feedback_id=secret, text=secret, reward=1)
+    feedback(client, dialogue_id=ids["dialogue_id"], decision_id=decision(secret, 2), text=secret)
     return asked
 
 
@@ -119,10 +126,12 @@ def test_erased_text_is_in_no_table_or_file_and_late_calls_bring_none_back(serve
     assert client.delete(route).json() == {"erased": 1}
     assert places(server, secret) == []
 
-    assert not select(client, decision_id=f"{secret}-0", **server.asked[secret], **ids)["logged"]
+    retried = select(client, decision_id=decision(secret, 0), **server.asked[secret], **ids)
+    assert not retried["logged"]
     feedback(client, dialogue_id=ids["dialogue_id"], text=secret, rating=1)
-    for decision in ("1", "early", "never-logged"):
-        feedback(client, decision_id=f"{secret}-{decision}", dialogue_id=f"d{secret}", text=secret)
+    for turn in (1, 2):
+        feedback(client, decision_id=decision(secret, turn), text=secret)
+    feedback(client, decision_id="never logged", dialogue_id=ids["dialogue_id"], text=secret)
     wait_settled(client, 120)
     assert places(server, secret) == []
     for path in ("policies/default", "trainings", "experiments/trial", "export", "turns"):
@@ -132,15 +141,16 @@ def test_erased_text_is_in_no_table_or_file_and_late_calls_bring_none_back(serve
 
 def test_a_write_that_was_queued_before_an_erasure_is_not_logged_after_it(server):
     client, secret = server.client, fresh()
-    queued = _decision(secret, time.time())
+    queued = unwritten(secret, time.time())
     assert client.delete(f"/v1/users/{secret}").json() == {"erased": 0}
     with connect(server.storage) as database, database.write() as connection:
         assert append(connection, [queued], time.time()) == [None]
+    feedback(client, decision_id=queued.id, text=secret)
     assert places(server, secret) == []
     assert select(client, user_id=secret)["logged"]  # The user may come back.
 
 
-def _decision(user_id, now):
+def unwritten(user_id, now):
     decided = Decided(candidates=[Candidate(user_id)], sent=0)
     return Decision(fresh(), fresh(), user_id, now, [], decided, may_exist=False)
 
@@ -164,7 +174,7 @@ def test_a_backup_restores_into_the_other_kind_of_database(
     moved = start_server(["--no-worker"], deadline_ms=PATIENT, **target).client
     assert [moved.get(route).content for route in routes] == before
     assert moved.get("/v1/experiments/trial").json()["arms"] == arms
-    assert values(moved, policy="default") == values(client, policy="default")
+    assert values(moved, policy="default") == close_to(values(client, policy="default"))
     returning = {"user_id": f"u{KEPT}", "dry_run": True}
     assert select(moved, **returning)["experiment"] == select(client, **returning)["experiment"]
     # Tables that number their own rows go on from where they were.
@@ -206,7 +216,7 @@ def test_an_erasure_that_a_long_read_holds_up_says_so_and_can_be_repeated(tmp_pa
     with connect({"data_dir": tmp_path}) as database:
         database.migrate()
         with database.write() as connection:
-            append(connection, [_decision(USER, time.time())], time.time())
+            append(connection, [unwritten(USER, time.time())], time.time())
         with database.snapshot() as reading:
             read_head(reading)
             with pytest.raises(Busy, match="repeat"):

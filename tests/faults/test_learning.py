@@ -17,6 +17,7 @@ from tests.faults.calls import (
     HELLO,
     PATIENT,
     REPLIES,
+    close_to,
     command,
     feedback,
     import_,
@@ -137,7 +138,7 @@ def test_corrupt_online_weights_are_not_served_and_status_says_so(server, versio
     execute(server, "UPDATE online SET published = x'00', revision = ?", revision)
     client.patch("/v1/policies/default", json={"retrain": False})
     wait_for(lambda: "online weights of default are corrupt" in str(status(client)["problems"]))
-    assert values(client) == before
+    assert values(client) == close_to(before)
     feedback(client, decision_id=select(client)["decision_id"], reward=1)
     wait_for(lambda: not status(client)["problems"], pause=0.1)
 

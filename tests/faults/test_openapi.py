@@ -1,5 +1,6 @@
 """The OpenAPI document is complete, and nothing that it suggests makes the server fail."""
 
+import jsonschema_rs
 import pytest
 import schemathesis
 from hypothesis import Phase, given, settings
@@ -65,6 +66,13 @@ def test_every_route_has_typed_models_and_an_example(document):
                         lacking.append(f"{method} {path}: an example {side}")
             assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
     assert lacking == []
+
+
+def test_every_example_fits_its_schema(document):
+    for name, schema in document["components"]["schemas"].items():
+        rooted = {"$ref": f"#/components/schemas/{name}", "components": document["components"]}
+        for example in schema.get("examples", ()):
+            jsonschema_rs.validate(rooted, example)
 
 
 @pytest.mark.parametrize("mode", list(GenerationMode))

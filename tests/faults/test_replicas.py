@@ -24,6 +24,7 @@ from tests.faults.calls import (
     PATIENT,
     REPLIES,
     begin_select,
+    close_to,
     feedback,
     fresh,
     import_,
@@ -63,7 +64,7 @@ def assert_feedback_to_one_moves_the_other(parts):
     wait_settled(one, 120)
     after = values(other, candidates=candidates)
     assert after[1] - after[0] > before[1] - before[0] + 0.01
-    assert after == pytest.approx(values(one, candidates=candidates))
+    assert after == close_to(values(one, candidates=candidates))
 
 
 def test_four_processes_that_start_at_once_migrate_once_and_one_worker_leads(parts):
@@ -105,7 +106,7 @@ def test_the_draw_depends_on_the_decision_id_and_the_stored_answer_wins(parts):
     first = select(one, decision_id=decision_id)
     feedback(one, decision_id=decision_id, reward=-1)
     wait_settled(one, 120)
-    assert values(other) != [score["value"] for score in first["scores"]]
+    assert values(other) != close_to([score["value"] for score in first["scores"]])
     assert select(other, decision_id=decision_id) == first
 
 

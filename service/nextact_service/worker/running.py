@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
@@ -34,6 +35,7 @@ class Runner:
         # Jobs fork from a process that has loaded torch once, so each starts at once.
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([__name__])
+        self._loading = threading.Thread(target=self._load, name="job-loader", daemon=True)
 
     def step(self, now: float) -> None:
         if self._running:
@@ -41,9 +43,10 @@ class Runner:
             return
         with self._database.read() as connection:
             job = jobs.next_job(connection, now)
-        if job:
-            with self._database.write() as connection:
-                job = jobs.claim(connection, job, now)
+        if not (job and self._is_loaded()):
+            return
+        with self._database.write() as connection:
+            job = jobs.claim(connection, job, now)
         if job:
             _log.info("starting a job", job=job.id, kind=job.kind, policy=job.subject)
             process = self._context.Process(target=_run, args=(self._settings, job), daemon=True)
@@ -53,6 +56,17 @@ class Runner:
     def close(self) -> None:
         if self._running:
             self._end(*self._running, blameless=True)
+
+    def _is_loaded(self) -> bool:
+        """Loading takes seconds, in which learning must go on and no lease may be running out."""
+        if self._loading.ident is None:
+            self._loading.start()
+        return not self._loading.is_alive()
+
+    def _load(self) -> None:
+        idle = self._context.Process(daemon=True)
+        idle.start()
+        idle.join()
 
     def _look_in(self, job: Job, process: BaseProcess) -> None:
         with self._database.read() as connection:

@@ -35,7 +35,7 @@ def erase(
     statement = "DELETE FROM pending WHERE dialogue_id IN {} RETURNING awaits"
     awaited = [key for (key,) in rows.where_in(connection, statement, dialogue_ids)]
     keys = {*turns, *awaited, *map(dialogue_key, dialogue_ids), *also}
-    rows.with_values(connection, _BURY, [(tombstone(key), now) for key in keys])
+    bury(connection, keys, now)
     tail.head.turns -= len(turns)
     tail.head.pending -= len(awaited)
     tail.head.erasures += len(keys)
@@ -43,6 +43,10 @@ def erase(
         tail.add(Entry(tombstone(key), None, now, Erased()))
     tail.flush(now)
     return len(gone)
+
+
+def bury(connection: Connection, keys: Collection[str], now: float) -> None:
+    rows.with_values(connection, _BURY, [(tombstone(key), now) for key in keys])
 
 
 def dialogues_of_user(connection: Connection, user_id: str) -> list[str]:

@@ -17,6 +17,7 @@ from nextact_storage.database import Unavailable
 
 router = APIRouter(tags=["health"])
 _STATUS_SECONDS = 3.0
+_METRICS = {"content": {"text/plain": {"example": "nextact_selects_total 1042.0\n"}}}
 
 
 class Probe(BaseModel):
@@ -45,7 +46,7 @@ async def status(database: Db, desk: TheDesk) -> Status:
         raise Unavailable("it does not answer") from None
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, responses={200: _METRICS})
 async def read_metrics(database: Db, desk: TheDesk) -> PlainTextResponse:
     """For Prometheus. It answers during an outage too."""
     try:
