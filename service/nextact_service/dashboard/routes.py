@@ -77,7 +77,7 @@ def labelling(
     return most_uncertain(database, policy, limit)
 
 
-@router.get("/v1/dashboard/report")
+@router.get("/v1/dashboard/report", include_in_schema=False)
 def report(
     database: Db,
     policy: Annotated[Name, Query(examples=[DEFAULT])],

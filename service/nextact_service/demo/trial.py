@@ -18,26 +18,28 @@ LEARNER, CONTROL = "default", "starter"
 
 _A_TRAINING = 100
 """A training may take this many dialogues, and at most twice as many, before the next waits."""
-_SOURCES = {
-    "ask": "diagnosis",
-    "identify": "identity",
-    "fix": "fix",
-    "apologise": "apology",
-    "voucher": "voucher",
-    "close": "goodbye",
-}
+_PLANNED_DIALOGUES = 600
 
 
-class _SourcedHelpDesk(HelpDesk):
-    """Names the skill behind each candidate, as most bots would, for the dashboard to compare."""
+class _DemoDesk(HelpDesk):
+    """Easier than the benchmark's, to fit in a minute: skills have names, and everybody rates."""
+
+    rated = 1.0
 
     def word(self, move: str) -> Candidate:
-        return Candidate(text=super().word(move).text, source=_SOURCES[move.split()[0]])
+        return Candidate(text=super().word(move).text, source=move)
 
 
 def start(client: httpx2.Client) -> None:
     arms = [{"policy": policy, "weight": 1} for policy in (LEARNER, CONTROL)]
-    _post(client, "/v1/experiments", name=EXPERIMENT, arms=arms, control=CONTROL)
+    _post(
+        client,
+        "/v1/experiments",
+        name=EXPERIMENT,
+        arms=arms,
+        control=CONTROL,
+        planned_units=_PLANNED_DIALOGUES,
+    )
 
 
 def standing(client: httpx2.Client) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def standing(client: httpx2.Client) -> dict[str, Any]:
 
 def customers(client: httpx2.Client, seed: int) -> Iterator[int]:
     """Serves one customer after another, and yields how many there have been."""
-    world = _SourcedHelpDesk(seed)
+    world = _DemoDesk(seed)
     for number in count(1):
         converse(client, world, f"customer-{seed}-{number}")
         yield number

@@ -62,7 +62,7 @@ def test_the_overview_follows_the_log_as_it_grows(page, server):
     before = read(server, "status")["turns"]
     expect(turns).to_have_text(str(before))
     expect(page.locator("canvas")).to_have_count(2)
-    expect(page.get_by_role("cell", name="apology")).to_be_visible()
+    expect(page.get_by_role("cell", name="apologise")).to_be_visible()
     select(server, "one more")
     expect(turns).to_have_text(str(before + 1))
     expect(page.get_by_text("no worker is running")).to_be_visible()

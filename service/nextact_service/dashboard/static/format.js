@@ -3,8 +3,6 @@
 const LOCALE = "en";
 const orDash = (format) => (value) => (value == null ? "–" : format(value).replace("-", "−"));
 const styled = (options) => new Intl.NumberFormat(LOCALE, { signDisplay: "negative", ...options });
-const plain = styled({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const small = styled({ maximumSignificantDigits: 2 });
 const large = styled({ notation: "compact", maximumSignificantDigits: 3 });
 const whole = styled({ maximumFractionDigits: 0 });
 const share = styled({ style: "percent" });
@@ -12,14 +10,20 @@ const share = styled({ style: "percent" });
 export const count = orDash(whole.format);
 export const tick = orDash((value) => large.format(Math.abs(value) < 1e-12 ? 0 : value));
 
-export const number = orDash((value) => {
+/** Two decimals, or more if `scale`, the size of the numbers that stand beside it, is tiny. */
+export function number(value, scale = value) {
   const size = Math.abs(value);
   if (size >= 1e15) return value.toExponential(1);
-  if (size >= 1000) return large.format(value);
-  return (size >= 1e-3 && size < 0.01 ? small : plain).format(value);
-});
+  if (size >= 1000) return tick(value);
+  const decimals = scale ? Math.min(Math.max(Math.ceil(-Math.log10(Math.abs(scale))), 2), 6) : 2;
+  return orDash(
+    styled({ minimumFractionDigits: decimals, maximumFractionDigits: decimals }).format,
+  )(value);
+}
 
-export const signed = (value) => (value >= 1e-3 ? "+" : "") + number(value);
+export const signed = (value, scale) => number(value, scale).replace(/^(?=[\d.]*[1-9])/, "+");
+
+export const scaleOf = (values) => Math.max(...values.map(Math.abs));
 
 export const percent = orDash((value) => {
   if (value > 0 && value < 0.005) return "<1%";

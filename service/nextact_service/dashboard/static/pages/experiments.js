@@ -43,7 +43,7 @@ export default async function experiments(root, { id, signal }) {
     const { experiments: all } = await get("v1/experiments");
     const name = id ?? all[0]?.name;
     const shown = name === undefined ? null : await get(path`v1/experiments/${name}`);
-    const history = shown?.history.filter(({ dialogues }) => dialogues) ?? [];
+    const history = steady(shown?.history ?? []);
     verdict.update(shown);
     list.update(
       all.map(({ name, status, winner, created_at }) => ({ name, status, winner, created_at })),
@@ -69,6 +69,12 @@ export default async function experiments(root, { id, signal }) {
       " once its band is clear of zero.",
     );
   });
+}
+
+/** The first few dialogues swing wildly, and would set the scale for all that follow. */
+function steady(history) {
+  const fewest = Math.max(history.at(-1)?.dialogues / 20, 1);
+  return history.filter(({ dialogues }) => dialogues >= Math.min(fewest, 100));
 }
 
 function lineOf(history, name, metric, colour) {

@@ -9,8 +9,11 @@ import { alerts, card, choice, field, heading, notice } from "../widgets.js";
 
 const EXAMPLE = {
   conversation: "user: Something went wrong with my delivery.",
-  candidates:
-    "I'm so sorry to hear that.\nWhat happened when the parcel was due?\nHere is a voucher for next time.",
+  candidates: [
+    "[apologise] I'm so sorry to hear that.",
+    "[ask delivery] What happened when the parcel was due?",
+    "[voucher] Here is a voucher for next time.",
+  ].join("\n"),
 };
 const ROLE = /^(user|assistant|system|tool):\s*(.*)/is;
 const SOURCE = /^\[([^\]]+)\]\s*(.*)/s;

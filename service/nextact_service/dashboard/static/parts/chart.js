@@ -6,6 +6,12 @@ import uPlot from "../vendor/uplot/uPlot.esm.js";
 import { words } from "../widgets.js";
 
 const COLOURS = 6;
+const TIME_STEPS = [
+  ...[1, 2, 5, 10, 15, 30],
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => 60 * minutes),
+  ...[1, 2, 3, 6, 12].map((hours) => 3600 * hours),
+  ...[1, 2, 5, 10, 30, 60, 180, 365, 1825, 36500].map((days) => 86400 * days),
+];
 const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const paint = (index) => theme(`series-${index % COLOURS}`);
 
@@ -48,7 +54,14 @@ export function timeChart(signal, { title, height, bars, zero = bars, format = n
       cursor: { y: false, drag: { x: false }, points: { show: false } },
       scales: { x: { range: timeRange }, y: { range: valueRange } },
       axes: [
-        { ...axis, grid: { show: false }, size: 28, space: 90, values: timeTicks },
+        {
+          ...axis,
+          grid: { show: false },
+          size: 28,
+          space: 76,
+          incrs: TIME_STEPS,
+          values: timeTicks,
+        },
         { ...axis, grid: { stroke: () => theme("line"), width: 1 }, size: 48, values: valueTicks },
       ],
       series: [{}, ...series],

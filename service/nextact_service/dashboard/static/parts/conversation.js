@@ -1,7 +1,7 @@
 // Messages as a chat shows them, and candidates with their scores.
 
 import { el } from "../dom.js";
-import { number, percent } from "../format.js";
+import { number, percent, scaleOf } from "../format.js";
 import { badge, meter, table, words } from "../widgets.js";
 
 export function bubble({ role, content, source }) {
@@ -25,10 +25,11 @@ export const reply = ({ text, source }, ...marks) =>
 export function scoreTable(candidates, scores, marks, more = {}) {
   const rows = candidates.map((candidate, index) => ({ ...candidate, ...scores?.[index], index }));
   if (scores) rows.sort((a, b) => Boolean(a.exclude) - Boolean(b.exclude) || b.value - a.value);
+  const scale = scores && scaleOf(scores.map(({ value }) => value));
   const scored = {
     ">Value": ({ value, uncertainty }) => [
-      el("b", number(value)),
-      uncertainty > 0 && el("small.muted", ` ± ${number(uncertainty)}`),
+      el("b", number(value, scale)),
+      uncertainty > 0 && el("small.muted", ` ± ${number(uncertainty, scale)}`),
     ],
     Chance: ({ probability }) => meter(probability, percent(probability)),
   };

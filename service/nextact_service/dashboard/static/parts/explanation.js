@@ -2,7 +2,7 @@
 
 import { get, path } from "../api.js";
 import { el } from "../dom.js";
-import { number, percent, policyName, signed } from "../format.js";
+import { number, percent, policyName, scaleOf, signed } from "../format.js";
 import { table, words } from "../widgets.js";
 import { reply } from "./conversation.js";
 
@@ -18,15 +18,18 @@ export async function explanation({ candidates: parts, note }, policy, candidate
     .sort((a, b) => b.value - a.value);
   const looksAhead = rows.some(({ future }) => future !== null);
   const examples = looksAhead ? await examplesOf(policy) : null;
+  const scale = scaleOf(rows.map(({ value }) => value));
   const columns = {
-    Candidate: (row) => reply(row),
-    ...(rows[0].immediate !== null && { ">Now": ({ immediate }) => signed(immediate) }),
-    ...(looksAhead && { ">Later": ({ future }) => signed(future) }),
-    ...(rows.some(({ online }) => Math.abs(online) >= 0.005) && {
-      ">Online": ({ online }) => signed(online),
+    [looksAhead ? "Candidate, and where it leads" : "Candidate"]: (row) => [
+      reply(row),
+      looksAhead && leads(row, examples),
+    ],
+    ...(rows[0].immediate !== null && { ">Now": ({ immediate }) => signed(immediate, scale) }),
+    ...(looksAhead && { ">Later": ({ future }) => signed(future, scale) }),
+    ...(rows.some(({ online }) => Math.abs(online) > scale / 200) && {
+      ">Online": ({ online }) => signed(online, scale),
     }),
-    ">Value": ({ value }) => el("b", number(value)),
-    ...(looksAhead && { "Leads to": (row) => leads(row, examples) }),
+    ">Value": ({ value }) => el("b", number(value, scale)),
   };
   return el(
     ".explanation.stack",
@@ -36,7 +39,7 @@ export async function explanation({ candidates: parts, note }, policy, candidate
       ".listing.scores",
       table(columns, rows, ({ index }) => (index === picked ? "chosen" : "")),
     ),
-    el("p.muted.about", "Explained by the policy ", words(policyName(policy)), ". ", note ?? KEY),
+    el("p.muted.about", "The view of ", el("b", words(policyName(policy))), ". ", note ?? KEY),
   );
 }
 
