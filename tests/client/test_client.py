@@ -1,9 +1,11 @@
 import asyncio
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from nextact_client import AsyncClient, Client, FeedbackEvent, Refused, TurnEven
 from nextact_storage.database import Database
 from nextact_storage.log.reading import all_ledgers
 
+ROOT = Path(__file__).parents[2]
 HI = [{"role": "user", "content": "Hi"}]
 CALL = {"id": "1", "type": "function", "function": {"name": "track", "arguments": "{}"}}
 REPLIES = [{"content": "Hello"}, {"content": None, "tool_calls": [CALL]}, {"refusal": "I cannot"}]
@@ -231,3 +234,11 @@ def test_it_is_light_survives_a_fork_and_need_not_be_closed(api, turns):
     )
     said = [turn["candidates"][0]["text"] for turn in turns(done.stdout.strip())]
     assert said == ["parent", "child", "parent again"]
+
+
+@pytest.mark.parametrize("page", ["docs/client.md", "client/README.md"])
+def test_the_manuals_code_works_as_pasted(api, page, monkeypatch, capsys):
+    monkeypatch.setenv("NEXTACT_URL", str(api.base_url))
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S):
+        exec(code.replace("d1", page), {})
+    assert capsys.readouterr().out in ("Sorry to hear that!\n", "What is your order number?\n")

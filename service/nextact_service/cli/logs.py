@@ -69,6 +69,8 @@ def import_(
         for path in files:
             with _reading(path, hints, bar) as reading:
                 reports.append(import_found(database, reading))
+            if not (reading.formats or reports[-1].rejected):
+                notes.append(f"{path}: holds no dialogues")
             if reading.ignored:
                 notes.append(f"{path}: ignored {', '.join(sorted(reading.ignored))}")
     names = ("imported", "duplicates", "rejected")

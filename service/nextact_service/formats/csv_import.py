@@ -20,7 +20,9 @@ from nextact_service.logs.importing import Found
 
 _Row = tuple[int, list[str]]
 _UNREAD = re.compile("[\ud800-\udfff]")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
+_THOUSANDS = re.compile(r"[.,'\s]")
+_GROUPED = re.compile(rf"[+-]?[1-9]\d{{0,2}}({_THOUSANDS.pattern}\d{{3}})+")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _NOTHING = frozenset({"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
 _THUMBS = {"up": "up", "down": "down", "true": "up", "false": "down", "👍": "up", "👎": "down"}
@@ -88,6 +90,8 @@ class Table:
                     lines.append(line)
             except Invalid as problem:
                 return Found(line, problem)
+        if not lines:
+            return Found(rows[0][0], Invalid("the row has neither a role nor content"))
         return Found(rows[0][0], dialogue, size, not self._header.ours, lines)
 
     def _row(self, cells: list[str], dialogue: Json) -> Json | None:
@@ -126,14 +130,14 @@ class Table:
         cell = row.get(column, "").strip().replace("−", "-")
         if cell.lower() in _NOTHING:
             return None
-        decimal = self._decimal or ("," if "," in cell and "." not in cell else ".")
+        decimal = self._decimal or ("," if cell.rfind(",") > cell.rfind(".") else ".")
         unsure = not self._decimal and (decimal == "," or self._header.separator == ";")
-        if unsure and column == "reward" and _GROUPED.fullmatch(cell):
+        if unsure and column == "reward" and _AMBIGUOUS.fullmatch(cell):
             advice = "say which mark is the decimal one, with --decimal . or --decimal ,"
             raise Invalid(f"reward: {cell!r} can be read in two ways: {advice}")
         whole, mark, fraction = cell.partition(decimal)
-        if self._decimal and _GROUPED.fullmatch(whole):
-            whole = whole.replace(",", "").replace(".", "")
+        if _GROUPED.fullmatch(whole):
+            whole = _THOUSANDS.sub("", whole)
         number = f"{whole}.{fraction}" if mark else whole
         if not _NUMBER.fullmatch(number):
             raise Invalid(

@@ -12,7 +12,7 @@ from nextact_service.errors import Invalid
 from nextact_service.formats.csv_header import find_header
 from nextact_service.formats.csv_import import Table
 from nextact_service.formats.format import Json, known_formats, recognise
-from nextact_service.formats.messages import ROLES, unknown_role
+from nextact_service.formats.messages import ROLES, SAYS, unknown_role
 from nextact_service.formats.records import Record, json_lines, json_values, text_lines
 from nextact_service.input.parsing import MAX_BYTES, parse_json, too_large
 from nextact_service.logs.documents import Document, check_spelling
@@ -117,7 +117,8 @@ class Reading:
         dialogues = [self._recast(each) for each in found.convert(record)]
         for dialogue in dialogues:
             roles = {message["role"] for message in dialogue["messages"]}
-            if "assistant" not in roles and (others := roles.difference(ROLES)):
+            any_role = "messages" in record and "assistant" in roles  # As in a select.
+            if not any_role and (others := roles.difference(ROLES)):
                 raise unknown_role(min(others))
         self.formats[found.name] += 1
         if len(self.ignored) < _MOST_NAMES:
@@ -143,10 +144,12 @@ def _is_ours(record: Json) -> bool:
     messages = record.get("messages")
     if not (isinstance(messages, list) and record.keys() <= _OUR_KEYS):
         return False
-    roles = [each.get("role") if isinstance(each, dict) else None for each in messages]
     return all(
-        isinstance(role, str) and ("ended" in record or ROLES.get(role.lower()) == role.lower())
-        for role in roles
+        isinstance(each, dict)
+        and isinstance(role := each.get("role"), str)
+        and ("ended" in record or ROLES.get(role.lower()) == role.lower())
+        and not each.keys().isdisjoint(SAYS)
+        for each in messages
     )
 
 

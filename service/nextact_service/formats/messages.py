@@ -13,6 +13,8 @@ ROLES = {
     **dict.fromkeys(("tool", "observation", "function_response"), "tool"),
     **{role: role for role in ("system", "developer", "function")},
 }
+SAYS = ("content", "refusal", "tool_calls", "function_call", "candidates", "source", "decision_id")
+"""A message with none of these keys has its words under a name that we do not know."""
 HISTORIES = ("conversations", "conversation", "messages")
 _ABOUT = {
     **dict.fromkeys(("_id", "conversation_id", "dialogue_id", "id"), "id"),
@@ -63,9 +65,12 @@ def _message(value: object, where: str) -> Json:
     if not isinstance(speaker, str):
         cause = "must be a message, with `role` and `content` or with `from` and `value`"
         raise Invalid.fields({where: cause})
-    for name in ("value", "text"):
+    for name in ("value", "text", "parts"):
         if name in fields:
             fields.setdefault("content", fields.pop(name))
+    if fields.keys().isdisjoint(SAYS):
+        keys = ", ".join(key[:40] for key in list(fields)[:10]) or "only a speaker"
+        raise Invalid.fields({where: f"has no `content`, `value` or `text`: it has {keys}"})
     speaker = speaker.strip().lower()
     if speaker == "function_call":
         return {"role": "assistant", "content": None, "source": _tool(fields.get("content"))}

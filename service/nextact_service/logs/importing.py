@@ -14,7 +14,7 @@ from nextact_service.input.fields import clean
 from nextact_service.input.parsing import parse_json, validate
 from nextact_service.logs.documents import Document
 from nextact_service.logs.merging import Stranger, additions
-from nextact_service.logs.reading import entries, renamed
+from nextact_service.logs.reading import Namer, entries, renamed
 from nextact_storage.database import Database
 from nextact_storage.log.events import Entry
 from nextact_storage.log.ledger import Ledger
@@ -95,11 +95,12 @@ def check(
     source: Iterable[Found], report: ImportReport, clock: Callable[[], float] = time.time
 ) -> Iterator[Checked]:
     """The sound dialogues. This needs no database, so it is done outside the write lock."""
+    namer = Namer()
     for found in source:
         try:
             if isinstance(found.value, Invalid):
                 raise found.value
-            document = validate(Document, found.value)
+            document = namer.name(validate(Document, found.value))
             yield Checked(found, document, entries(document, clock()))
         except Invalid as problem:
             report.reject(found, problem)
@@ -149,7 +150,7 @@ def _write(
                 if taken := loader.taken(news):
                     raise Invalid.fields({"decision_id": f"{taken!r} belongs to another turn"})
             except Invalid as problem:
-                if found.foreign and document.id and isinstance(problem, Stranger):
+                if found.foreign and isinstance(problem, Stranger):
                     strangers.append((found._replace(foreign=False), renamed(document)))
                 else:
                     report.reject(found, problem)

@@ -1,5 +1,6 @@
 """From documents to the log's entries."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC
 from hashlib import blake2b
@@ -24,12 +25,26 @@ def read_dialogues(path: Path) -> list[Dialogue]:
     """A JSON Lines file as training would see it after an import. A bad line raises `Invalid`."""
     with path.open("rb") as stream, text_lines(stream) as lines:
         documents = [validate(Document, parse_json(line)) for _, line in json_lines(lines)]
-    return [Ledger(dialogue_id(each), entries(each, now=0.0)).dialogue() for each in documents]
+    named = map(Namer().name, documents)
+    return [Ledger(each.id or "", entries(each, now=0.0)).dialogue() for each in named]
 
 
-def dialogue_id(document: Document) -> str:
-    """Without an id, a dialogue is known by its content, so that importing twice adds nothing."""
-    return document.id or _fingerprint(document)
+class Namer:
+    """Gives one file's dialogues the ids that they lack, and the same ones on every import.
+
+    Equal dialogues are numbered, not merged: how often each happened is what learning weighs.
+    """
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def name(self, document: Document) -> Document:
+        if document.id is None:
+            digest = _fingerprint(document)
+            self._seen[digest] += 1
+            count = self._seen[digest]
+            document.id = digest if count == 1 else f"{digest}-{count}"
+        return document
 
 
 def renamed(document: Document) -> Document:
@@ -38,7 +53,8 @@ def renamed(document: Document) -> Document:
 
 
 def entries(document: Document, now: float) -> list[Entry]:
-    identity = dialogue_id(document)
+    """Of a document that has an id."""
+    identity = document.id or ""
     found = Continuation(identity, document.user_id, now).entries(document.messages, start=0)
     return found + ending(document, identity, now)
 

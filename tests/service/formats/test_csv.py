@@ -90,6 +90,7 @@ def test_flags_map_other_names(read):
         ("1,user,b,4,,", "only an assistant's"),
         ("1,,b,,,", "role: is empty"),
         ("1,assistant,yes,,,,of course", "more cells than the header"),
+        ("Total,,,,,", "neither a role nor content"),
         (",assistant,b,,,", "dialogue_id: is empty"),
     ],
 )
@@ -102,7 +103,7 @@ def test_a_bad_row_is_named_by_its_line(read, row, cause):
 
 @pytest.mark.parametrize(
     ("cell", "decimal", "reward"),
-    [("1,234", ",", 1.234), ("1,234", ".", 1234), ("1.234,5", ",", 1234.5), ("−1e2", None, -100)],
+    [("1,234", ",", 1.234), ("1,234", ".", 1234), ("1.234,5", None, 1234.5), ("−1e2", None, -100)],
 )
 def test_the_decimal_mark_can_be_given(read, cell, decimal, reward):
     seen = read(table(changed("-1.5", cell)), decimal=decimal)

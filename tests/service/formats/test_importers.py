@@ -161,6 +161,8 @@ def test_speakers_are_known_by_their_usual_names_or_by_a_hint(read):
         ({"prompt": "Q", "chosen": 1, "rejected": 0}, "chosen: must be a message"),
         ({"conversations": [human("Q"), "A"]}, "conversations[1]: must be a message"),
         ({"sender_id": "a", "events": [{"text": "hi"}]}, "events[0].event: is required"),
+        ({"conversations": [{"from": "Ann", "value": "Q"}, gpt("A")]}, "'ann' is not known"),
+        ({"messages": [{"role": "user", "utterance": "Q"}]}, "it has role, utterance"),
         (7, "must be a JSON object"),
     ],
 )
