@@ -63,7 +63,7 @@ def _spreads(one: Moments, two: Moments, ratio: Ratio) -> list[tuple[float, floa
     """Each arm's variance and effective size."""
     arms = [(arm.effective(ratio), arm.covariance(ratio, ratio)) for arm in (one, two)]
     (few, of_few), (many, of_many) = sorted(arms)
-    if many > _LOPSIDED * few:
+    if many > _LOPSIDED * few + 2 * math.sqrt(few):
         # A small arm that has yet to meet a rare reward would seem both worse and certain.
         of_few = max(of_few, of_many * many / few)
     return [(of_few, few), (of_many, many)]

@@ -82,7 +82,10 @@ class Weighting:
         sums = np.cumsum([np.log(np.where(possible, self.ratios, 1)), ~possible], axis=1)
         starts = np.pad(sums, ((0, 0), (1, 0)))[:, episodes.firsts]
         logs, zeros = sums - starts[:, episodes.owners]
-        return np.where(zeros, 0.0, np.exp(logs.clip(max=_LARGEST_LOG)))
+        logs[zeros > 0] = -np.inf
+        # Weights that would overflow are scaled down together, which keeps their effective size.
+        weights: Doubles = np.exp(logs - max(logs.max() - _LARGEST_LOG, 0))
+        return weights
 
     @cached_property
     def whole(self) -> Doubles:

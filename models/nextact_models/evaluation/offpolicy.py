@@ -8,6 +8,7 @@ import numpy as np
 from nextact_models.algorithms.transitions import chunks
 from nextact_models.evaluation.episodes import Doubles, Episodes, is_choice
 from nextact_models.evaluation.estimators import Weighed, Weighting, effective_size, missing_share
+from nextact_models.evaluation.intervals import Interval
 from nextact_models.evaluation.simulated import FEATURES, Simulation, forecasts
 from nextact_models.policy.protocol import Policy
 from nextact_models.policy.scorer import Scorer
@@ -29,6 +30,17 @@ class Appraisal(NamedTuple):
     headline: str | None = None
     reason: str | None = None
     """Why there is no headline."""
+
+    def interval(self, estimator: str) -> Interval:
+        """The simulator's own error is known only as far as real dialogues can check it."""
+        own = self.estimates[estimator].interval()
+        if estimator != "simulator":
+            return own
+        if self.headline is None:
+            return Interval(own.value)
+        checked = self.estimates[self.headline].interval()
+        bounds = [each for each in (*own, *checked) if each is not None]
+        return Interval(own.value, min(bounds), max(bounds))
 
 
 def always(untrained: _Chooser) -> Callable[[str], _Chooser]:

@@ -15,6 +15,9 @@ from nextact_models.dialogue.objective import Objective
 from nextact_models.evaluation.intervals import Estimate, Interval
 
 _ONE = 1 << 64
+_WHOLE = 1 << 24
+HEAVIEST = 10
+"""A user weighs as at most this many dialogues, or one user's taste could outvote all others."""
 
 
 class Outcome(NamedTuple):
@@ -109,7 +112,9 @@ def objective_metric(objective: Objective, *, labels_only: bool, ended: bool = F
 class Moments(Struct, array_like=True):
     """All that estimates need to know of any number of independent units."""
 
+    totals: list[int]
     sums: list[int]
+    """The totals, with each unit weighted."""
     present: list[int]
     """For each field, the units in which it is not zero."""
     products: list[list[int]]
@@ -117,7 +122,8 @@ class Moments(Struct, array_like=True):
 
     @classmethod
     def of(cls, units: Iterable[Outcome] = ()) -> "Moments":
-        moments = cls([0] * _FIELDS, [0] * _FIELDS, [[0] * (n + 1) for n in range(_FIELDS)])
+        totals, sums, present = ([0] * _FIELDS for _ in range(3))
+        moments = cls(totals, sums, present, [[0] * (n + 1) for n in range(_FIELDS)])
         for unit in units:
             moments.add(unit)
         return moments
@@ -132,16 +138,18 @@ class Moments(Struct, array_like=True):
 
     @property
     def total(self) -> Outcome:
-        return Outcome(*self.sums)
+        return Outcome(*self.totals)
 
     @property
     def units(self) -> int:
         return self.present[0]
 
     def add(self, unit: Outcome, sign: int = 1) -> None:
-        filled = [(field, value) for field, value in enumerate(unit) if value]
+        weight = _WHOLE * HEAVIEST // max(unit.dialogues, HEAVIEST)
+        filled = [(field, weight * value) for field, value in enumerate(unit) if value]
         for count, (field, value) in enumerate(filled, 1):
             signed, row = sign * value, self.products[field]
+            self.totals[field] += sign * unit[field]
             self.sums[field] += signed
             self.present[field] += sign
             for other, factor in filled[:count]:
@@ -180,7 +188,7 @@ class Moments(Struct, array_like=True):
         return self.products[one][two] if one >= two else self.products[two][one]
 
     def _rows(self) -> list[list[int]]:
-        return [self.sums, self.present, *self.products]
+        return [self.totals, self.sums, self.present, *self.products]
 
 
 class Part(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nextact_models.algorithms.checks import HeldOut
 from nextact_models.algorithms.material import completed
-from nextact_models.algorithms.training import HeldOut
 from nextact_models.dialogue.objective import Objective
 from nextact_models.evaluation.episodes import Episodes
 from nextact_models.evaluation.intervals import Interval

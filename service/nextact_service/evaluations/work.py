@@ -11,7 +11,6 @@ from nextact_models.dialogue.objective import Objective
 from nextact_models.dialogue.training import NothingToLearn, Progress
 from nextact_models.evaluation.crossfitting import FOLDS, Crossfit, crossfit
 from nextact_models.evaluation.episodes import Episodes
-from nextact_models.evaluation.estimators import Weighed
 from nextact_models.evaluation.offpolicy import Appraisal, PolicyFor, always, appraise
 from nextact_models.policy.builtin import load_builtin
 from nextact_models.policy.scorer import CorruptWeights
@@ -31,7 +30,7 @@ from nextact_storage.policies import DEFAULT, STARTER, read_policies, read_versi
 
 _FRESH_SHARE = 0.25
 """With this much of the log newer than a version, the version itself is scored, on that part."""
-_MODEL_TURNS = 20_000
+_MODEL_TURNS = 10_000
 """A simulator that only assists the estimators is fitted to the newest turns alone."""
 
 
@@ -93,11 +92,12 @@ class _Log:
 
     def subject(self, reference: str) -> Generator[float, None, _Subject]:
         name, version = split(reference)
-        if name in BUILT_IN:
-            return _Subject(reference, STARTER, self.episodes, always(load_builtin(name)))
         with self._database.read() as connection:
-            policy = read_policies(connection)[name]
-            version = policy.live if version is None else version
+            policies = read_policies(connection)
+            if name in BUILT_IN:
+                built_in = load_builtin(name, policies[DEFAULT].encoder)
+                return _Subject(reference, STARTER, self.episodes, always(built_in))
+            version = policies[name].live if version is None else version
             try:
                 scorer = load_version(connection, name, version)
             except CorruptWeights as error:
@@ -112,7 +112,7 @@ class _Log:
             subject.held_out = "scored only on dialogues that began after its training"
             return subject
         request = TrainingRequest.model_validate(trained.request)
-        config = request.config(scorer.yardstick.objective)
+        config = request.config(scorer.yardstick.objective, scorer.network.encoder_setting)
         reading = read_log(self._database, trained.position, request.max_turns, request.since)
         try:
             # Most of these are in memory already, and are not held twice.
@@ -127,7 +127,9 @@ class _Log:
             subject.found = Appraisal({}, reason=reason)
             return subject
         self._model = self._model or stand_ins
-        subject.held_out = f"its training was repeated on {FOLDS} folds, each scored on the rest"
+        subject.held_out = (
+            f"its training was repeated with each of {FOLDS} folds left out, and scored there"
+        )
         return subject
 
     def model(self) -> Generator[float, None, Crossfit | None]:
@@ -161,14 +163,15 @@ def _why_none(logged: Sequence[Dialogue], mature: Sequence[Dialogue]) -> str:
     return "no dialogue that has ended has the candidates and the probability of every choice"
 
 
-def _figures(estimate: Weighed) -> Figures:
-    value, low, high = estimate.interval()
-    return Figures(value=value, low=low, high=high, effective_sample_size=estimate.effective)
+def _figures(found: Appraisal, estimator: str) -> Figures:
+    value, low, high = found.interval(estimator)
+    effective = found.estimates[estimator].effective
+    return Figures(value=value, low=low, high=high, effective_sample_size=effective)
 
 
 def _report(subject: _Subject, labels_only: bool) -> dict[str, Any]:
-    estimates, headline, reason = subject.found or Appraisal({})
-    estimators = {name: _figures(each) for name, each in estimates.items()}
+    estimates, headline, reason = found = subject.found or Appraisal({})
+    estimators = {name: _figures(found, name) for name in estimates}
     return PolicyReport(
         **estimators.get(headline or "", Figures()).model_dump(),
         reason=reason,

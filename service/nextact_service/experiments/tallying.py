@@ -26,7 +26,8 @@ from nextact_storage.log.reading import read_ledgers
 from nextact_storage.tallies import Exposure, Key, Member, Touch
 
 _PAGE = 500
-_MOST_POINTS = 100
+_MOST_POINTS = 99
+_GROWTH = 1.04
 
 
 def catch_up(database: Database, window_hours: float, now: float) -> None:
@@ -116,11 +117,11 @@ class _Page:
         changed = []
         for name, (tally, history) in self._loaded.items():
             results = Results(self._experiments[name], tally, labels_only=labels_only)
-            grown = results.dialogues > (1.04 * history[-1].dialogues if history else 0)
-            if grown:
-                kept = history[::2] if len(history) >= _MOST_POINTS else history
-                history = [*kept, results.point(now)]
-            changed.append((name, _json(tally), _json(history) if grown else None))
+            # An erasure or a longer window may have taken dialogues back.
+            kept = [each for each in history if each.dialogues <= results.dialogues]
+            if results.dialogues > (_GROWTH * kept[-1].dialogues if kept else 0):
+                kept = [*kept[:: 1 + (len(kept) >= _MOST_POINTS)], results.point(now)]
+            changed.append((name, _json(tally), None if kept == history else _json(kept)))
         return changed
 
     def _dealt(self, ledger: Ledger) -> Iterator[_Dealt]:

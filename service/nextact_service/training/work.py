@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from nextact_models.algorithms.checks import HeldOut
 from nextact_models.algorithms.material import mapped
-from nextact_models.algorithms.training import HeldOut, Trained, train
+from nextact_models.algorithms.training import Trained, train
 from nextact_models.dialogue.training import Progress
 from nextact_models.evaluation.promotion import Verdict, check
 from nextact_models.policy.scorer import CorruptWeights, Scorer
@@ -44,7 +45,8 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
         wary = is_wary(connection, before.name)
     reading = read_log(database, head.position, request.max_turns, request.since)
     dialogues = yield from mapped(reading, lambda done: Progress("reading the log", _READ * done))
-    trained = yield from _scaled(train(dialogues, request.config(before.objective), live))
+    config = request.config(before.objective, before.encoder)
+    trained = yield from _scaled(train(dialogues, config, live))
     del dialogues
     yield Progress("checking for harm", _TRAINED)
     held_out = _unseen(database, trained.held_out, live_to, settings.outcome_window_hours)

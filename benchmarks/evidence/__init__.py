@@ -1,0 +1,1 @@
+"""Whether experiments and off-policy estimates tell the truth, and how soon."""
