@@ -68,6 +68,8 @@ class Drill:
         status = client.get("/v1/status").json()
         grown = [name for name in earlier if later[name] > (1 + _MOST_GROWTH) * earlier[name]]
         broken += Counter(f"memory grew in {name}" for name in grown)
+        dead = [name for name, part in self._named.items() if part.process.poll() is not None]
+        broken += Counter(f"{name} exited" for name in dead)
         broken += Counter({"events never learned": status["lag"]}) + Counter(status["problems"])
         percentiles = statistics.quantiles(traffic.seconds, n=100)
         return {
@@ -107,7 +109,7 @@ class Drill:
     def _kill(self, part: Server | Worker) -> None:
         if isinstance(part, Worker):
             part.kill()
-            part.start()
+            part.start().wait_until_working()
             return
         with self._traffic.excusing(part.url):
             part.kill()

@@ -22,6 +22,7 @@ class Worker:
 
     def start(self) -> "Worker":
         with self.log.open("ab") as log:
+            self._logged_before = log.tell()
             self.process = subprocess.Popen(
                 [*COMMAND, "worker"],
                 env=environment(**self.settings),
@@ -31,6 +32,15 @@ class Worker:
                 start_new_session=True,
             )
         return self
+
+    def wait_until_working(self) -> None:
+        wait_for(self._is_working, pause=0.2)
+
+    def _is_working(self) -> bool:
+        said = self.log.read_bytes()[self._logged_before :].decode()
+        if self.process.poll() is not None:
+            raise RuntimeError(f"the worker exited: {said}")
+        return "this worker" in said
 
     def kill(self) -> None:
         """`kill -9` to the worker and its job."""
@@ -43,10 +53,6 @@ class Worker:
 class Deployment:
     replicas: list[Server]
     workers: list[Worker]
-
-    def wait_for_workers(self, count: int) -> None:
-        client = self.replicas[0].client
-        wait_for(lambda: client.get("/v1/status").json().get("workers") == count, pause=0.2)
 
 
 @contextmanager
@@ -63,7 +69,8 @@ def deployed(folder: Path, **settings: object) -> Iterator[Deployment]:
             stack.callback(replica.stop)
         with ThreadPoolExecutor() as pool:
             list(pool.map(Server.start, deployment.replicas))
-        deployment.wait_for_workers(2)
+        for worker in deployment.workers:
+            worker.wait_until_working()
         yield deployment
 
 

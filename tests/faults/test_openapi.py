@@ -1,5 +1,7 @@
 """The OpenAPI document is complete, and nothing that it suggests makes the server fail."""
 
+import copy
+
 import jsonschema_rs
 import pytest
 import schemathesis
@@ -77,6 +79,10 @@ def test_every_example_fits_its_schema(document):
 
 @pytest.mark.parametrize("mode", list(GenerationMode))
 def test_generated_requests_get_no_5xx_on_either_database(servers, document, mode):
+    document = copy.deepcopy(document)
+    # One dialogue as JSON is one line of an import, and gets further than random text would.
+    line = {"application/json": {"schema": {"$ref": "#/components/schemas/Document"}}}
+    document["paths"]["/v1/dialogues"]["post"]["requestBody"]["content"] = line
     schema = schemathesis.openapi.from_dict(document)
     statuses = set()
     for result in schema.get_all_operations():

@@ -199,7 +199,7 @@ def test_a_frozen_workers_job_is_taken_over_and_it_publishes_nothing_when_it_wak
     assert_feedback_to_one_moves_the_other(parts)
     os.killpg(stale.process.pid, signal.SIGCONT)
     wait_for(lambda: "a job ended" in stale.log.read_text(), pause=0.2)
-    parts.wait_for_workers(2)
+    wait_for(lambda: status(client)["workers"] == 2, pause=0.2)
 
     assert query(parts, "SELECT status, attempts FROM jobs") == [("succeeded", 2)]
     assert query(parts, "SELECT policy, number FROM versions") == [("default", 1)]

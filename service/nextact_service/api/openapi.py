@@ -6,6 +6,8 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from nextact_service.api.problems import MEDIA_TYPE
+
 _ANSWERS = Path(__file__).with_name("answers.json")
 """Examples by the name of their model. A test holds each against its schema."""
 
@@ -27,8 +29,9 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
     for operations in document["paths"].values():
         for operation in operations.values():
             for status in ("4XX", "5XX"):
-                # FastAPI lists every model under its default media type as well.
-                operation["responses"][status]["content"].pop("application/json", None)
+                # FastAPI also lists a problem under the media type of the route's own answer.
+                problem = operation["responses"][status]
+                problem["content"] = {MEDIA_TYPE: problem["content"][MEDIA_TYPE]}
     return document
 
 

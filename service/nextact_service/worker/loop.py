@@ -52,8 +52,10 @@ class Worker:
             health = Health(problems=self.problems)
             process = Process(self._id, "worker", True, now, head.revision, health)
             with self._database.write() as connection:
-                self._leads = processes.beat(connection, process)
-            self._beat_at = now
+                leads = processes.beat(connection, process)
+            if leads != self._leads or not self._beat_at:
+                _log.info("this worker leads" if leads else "this worker stands by")
+            self._leads, self._beat_at = leads, now
         if now - self._chores_at >= _CHORE_SECONDS:
             self._chores_at = now
             if self._leads:
