@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+from httpx2 import Client
 from vowpalwabbit import Workspace
 
-from benchmarks.server import serving, wait_settled
+from benchmarks.server import serving, wait_for
 
-_SETTLE_EVERY = 5
+_PAUSE_EVERY = 10
 """Turns between pauses. Without any, a script outruns the learner as no crowd of users would."""
 
 
@@ -35,9 +36,14 @@ def served_choices(rounds: Iterable[Round]) -> list[int]:
             feedback = {"decision_id": answer["decision_id"], "label": labels[answer["index"]]}
             client.post("/v1/feedback", json=feedback).raise_for_status()
             chosen.append(answer["index"])
-            if turn % _SETTLE_EVERY == 0:
-                wait_settled(client)
+            if turn % _PAUSE_EVERY == 0:
+                wait_learned(client)
     return chosen
+
+
+def wait_learned(client: Client) -> None:
+    """Waits for the online learner. Trainings go on in the background, as they do in service."""
+    wait_for(lambda: client.get("/v1/status").raise_for_status().json()["lag"] == 0)
 
 
 class Wabbit(NamedTuple):

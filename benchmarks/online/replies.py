@@ -42,13 +42,20 @@ def main() -> None:
     contexts = read_contexts(arguments.data)
     by_set = [[each for each in contexts if each.set == name] for name in SETS]
 
+    played: dict[str, list[list[Round]]] = {}
+    gains: dict[str, list[float]] = {}
     print("| gain |", " | ".join(SETS), "| mean |\n" + "|---" * (len(SETS) + 2) + "|")
     for task, with_sources in (("with sources", True), ("text only", False)):
         passes = [
             [_rounds(own, seed, with_sources=with_sources) for seed in range(arguments.seeds)]
             for own in by_set
         ]
-        ours = [[_gain(rounds, served_choices(rounds)) for rounds in runs] for runs in passes]
+        # A set that names no sources is the same in both tasks, and is played once.
+        for name, runs in zip(SETS, passes, strict=True):
+            if played.get(name) != runs:
+                played[name] = runs
+                gains[name] = [_gain(rounds, served_choices(rounds)) for rounds in runs]
+        ours = list(gains.values())
         _print_row(f"nextact, {task}", ours)
         peers = np.array(
             [

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from nextact_models.dialogue.history import Change, Dialogue, Turn
 
+_RUT_TURNS = 10
+
 
 class Outcome(NamedTuple):
     """All that is known of what one sent reply led to."""
@@ -57,6 +59,14 @@ def changed_labels(change: Change, index: int) -> Iterator[tuple[int, float | No
     for candidate in {**known, **labels}:
         if known.get(candidate) != labels.get(candidate):
             yield candidate, labels.get(candidate)
+
+
+def repeats_itself(dialogue: Dialogue) -> bool:
+    """Whether half of its last ten replies or more were, word for word, among the others."""
+    recent = dialogue.turns[-_RUT_TURNS:]
+    sent = [turn.situation.candidates[turn.sent].text for turn in recent if turn.sent is not None]
+    texts = list(filter(None, sent))
+    return len(texts) - len(set(texts)) >= _RUT_TURNS / 2
 
 
 def outcome_of(dialogue: Dialogue, index: int) -> Outcome | None:

@@ -10,7 +10,6 @@ learns what the version's value leaves unexplained of the objective, by temporal
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, structs
@@ -18,34 +17,33 @@ from msgspec import Struct, structs
 from nextact_models.dialogue.filters import DEFAULT_FILTER, FilterName
 from nextact_models.dialogue.history import Change, Dialogue, Turn
 from nextact_models.dialogue.objective import Objective
-from nextact_models.dialogue.situation import Situation
 from nextact_models.online.events import (
     Outcome,
     changed_labels,
     changed_turns,
     key_of_reply,
     outcome_of,
+    repeats_itself,
 )
 from nextact_models.online.filters import FILTERS, Doubles, Linearised, Transition
 from nextact_models.online.regression import Lesson, Regression
 from nextact_models.online.relevance import Prior
 from nextact_models.online.roster import Roster
 from nextact_models.online.tally import RatingModel, Tally
-from nextact_models.policy.basis import DISTRUST, Basis
-from nextact_models.policy.builtin import load_starter
-from nextact_models.policy.head import LARGEST, Head, costs_of, weight_draws
+from nextact_models.online.views import View, Views
+from nextact_models.policy.basis import DISTRUST
+from nextact_models.policy.head import LARGEST, USUAL_NOISE, Head, weight_draws
 from nextact_models.policy.packing import pack, unpack
 from nextact_models.policy.scorer import CorruptWeights, Scorer
-from nextact_models.text.arrays import Ints
+from nextact_models.policy.slots import Kind
 
 _TIE_BREAK = 0.01
 _BOLDNESS, _WARM_UP = 0.6, 1000
 """The draws widen towards this, and are half-way after so many lessons: the longer a policy has
 run, the longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
-_CURIOSITY, _LEAST_NOISE = 0.1, 0.4
+_CURIOSITY, _LATE_CURIOSITY = 0.06, 0.2
 _GUESS_NOISE = 8.0
-_SAMPLE = 32
-_CACHED_CANDIDATES = 30_000
+_REPLAYED_AT_ONCE = 16
 
 
 class _State(Struct):
@@ -54,18 +52,6 @@ class _State(Struct):
     labels: Regression | None = None
     outcomes: Regression | None = None
     ratings: RatingModel | None = None
-
-
-class _View(NamedTuple):
-    """A situation as the version sees it."""
-
-    situation: Situation
-    basis: Basis
-    label: Doubles
-    """What the version expects of each candidate's label."""
-    worth: Doubles
-    """What it expects of each candidate's outcome, cost included."""
-    eligible: Ints
 
 
 class Learner:
@@ -78,8 +64,7 @@ class Learner:
         self._objective = objective
         self._filter = FILTERS[filter_name]
         self._state = _State(Roster.start(scorer.head.slots.first), Tally.start(scorer.yardstick))
-        self._views: dict[str, _View] = {}
-        self._cached = 0
+        self._views = Views(scorer, objective)
 
     @property
     def waits_for_feedback(self) -> bool:
@@ -90,22 +75,35 @@ class Learner:
         """Takes one change for each event of the log, in order. True if the weights moved."""
         moved = False
         for change in changes:
-            moved |= self._learn(change)
+            moved |= self._learn_labels(change) | self._learn_outcomes(change)
         return moved
 
-    def replay(self, dialogues: Sequence[Dialogue]) -> None:
+    def replay(self, dialogues: Sequence[Dialogue], events: int = 0) -> None:
         """Carries online learning over to a new version, from dialogues that it was trained on.
 
         Only what the version still gets wrong moves the mean. The rest narrows the uncertainty.
+        `events` is the length of the log that they end.
         """
+        self._state.tally.age = events
         if any(map(self._objective.has_outcome, dialogues)):
             self._demote_labels()
-        for dialogue in dialogues:
-            self._learn(Change(Dialogue(id=dialogue.id, turns=()), dialogue))
+        labels_only = self._state.tally.labels_only
+        turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+        for start in range(0, len(dialogues), _REPLAYED_AT_ONCE):
+            part = dialogues[start : start + _REPLAYED_AT_ONCE]
+            self._views.prepare(
+                [t for each in part for t in each.turns if t.labels or not labels_only]
+            )
+            for dialogue in part:
+                change = Change(Dialogue(id=dialogue.id, turns=()), dialogue)
+                # The version's own tie-break has had these labels.
+                if self._scorer.yardstick.labels_only:
+                    self._learn_labels(change)
+                self._learn_outcomes(change)
+        self._views.forget()
         # What a version has fitted predicts its own training data too well to be judged on them.
-        sample = [turn.situation for each in dialogues[-_SAMPLE:] for turn in each.turns[:1]]
         for regression in filter(None, (self._state.labels, self._state.outcomes)):
-            regression.kalman.zero(self._fitted_outputs(sample))
+            regression.kalman.zero(self._views.fitted_outputs(turns))
 
     def publish(self) -> bytes:
         """The head, for `Scorer.with_online`."""
@@ -126,13 +124,13 @@ class Learner:
             if regression:
                 mean += weight * (belief if regression is leading else regression.belief(size)).mean
         warmth = leading.step / (leading.step + _WARM_UP)
+        urges = _curiosity(leading, warmth) * roster.neglect()
+        urges += tally.restlessness * (roster.kinds[:size] == Kind.REPLY)
         head = Head(
             slots=roster.slots,
             mean=mean.astype(np.float32),
             draws=(belief.root @ weight_draws(size)).astype(np.float16),
-            urges=(_CURIOSITY * max(leading.watch.noise, _LEAST_NOISE) * roster.neglect()).astype(
-                np.float32
-            ),
+            urges=urges.astype(np.float32),
             variances=belief.variances.astype(np.float32),
             noise=leading.watch.noise,
             boldness=untaught.boldness + warmth * (_BOLDNESS - untaught.boldness),
@@ -156,22 +154,18 @@ class Learner:
             raise CorruptWeights("the learner's state belongs to another version")
         self._state = state
 
-    def _fitted_outputs(self, sample: Sequence[Situation]) -> Ints:
-        """The weights of the version's outputs, but for those that are still the starter's."""
-        own, starter = (
-            each.basis(each.score(sample)).dense for each in (self._scorer, load_starter())
-        )
-        outputs = self._state.roster.slots.outputs
-        if own.shape != starter.shape:
-            return outputs
-        return outputs[~np.isclose(own, starter).all(axis=0)[outputs]]
-
-    def _learn(self, change: Change) -> bool:
-        moved = False
+    def _learn_labels(self, change: Change) -> bool:
+        moved, tally = False, self._state.tally
         for index in changed_turns(change):
             for candidate, label in changed_labels(change, index):
                 moved |= self._learn_label(change.after.turns[index], candidate, label)
-        tally = self._state.tally
+        if moved and tally.labels_only:
+            tally.age += 1
+            tally.in_a_rut = tally.in_a_rut or repeats_itself(change.after)
+        return moved
+
+    def _learn_outcomes(self, change: Change) -> bool:
+        moved, tally = False, self._state.tally
         if tally.labels_only and self._objective.has_outcome(change.after):
             self._demote_labels()
             change = Change(Dialogue(id=change.after.id, turns=()), change.after)
@@ -196,7 +190,7 @@ class Learner:
             self._state.outcomes = None
 
     def _learn_label(self, turn: Turn, candidate: int, label: float | None) -> bool:
-        view, state = self._view(turn), self._state
+        view, state = self._views.of(turn), self._state
         phi = self._admit(view, candidate)
         if state.labels is None:
             distrust = DISTRUST if self._scorer.yardstick.labels_only else 0.0
@@ -207,7 +201,7 @@ class Learner:
         lesson = Lesson(
             key_of_reply(turn, candidate),
             Transition(phi, surprise),
-            int(view.basis.marks.keys[candidate, 1]),
+            view.source(candidate),
             state.roster.born,
             state.roster.time,
         )
@@ -238,7 +232,7 @@ class Learner:
         tally.note_worth(after.key, self._worth(after.turn))
         if news and (after.turn.reward or after.rating is not None):
             tally.outcomes += 1
-        phi = self._admit(self._view(after.turn), after.sent)
+        phi = self._admit(self._views.of(after.turn), after.sent)
         if state.outcomes is None:
             state.outcomes = Regression.start(
                 self._filter, Prior.start(state.roster.kinds), bootstraps=True
@@ -260,7 +254,7 @@ class Learner:
 
     def _lesson(self, outcome: Outcome, *, news: bool, phi: Doubles | None = None) -> Lesson:
         roster, tally, _, outcomes, ratings = structs.astuple(self._state)
-        view, yardstick = self._view(outcome.turn), tally.yardstick(self._objective)
+        view, yardstick = self._views.of(outcome.turn), tally.yardstick(self._objective)
         if phi is None:
             phi = roster.phi(view.basis)[outcome.sent].astype(np.float64)
         reward = yardstick.scale * yardstick.of_worth(self._worth(outcome.turn))
@@ -274,7 +268,7 @@ class Learner:
                 rating = outcomes.centre + (ratings.predict(phi) if ratings else 0.0)
             transition = transition._replace(reward=reward + rating)
         elif outcome.successor and yardstick.discount:
-            following = self._view(outcome.successor)
+            following = self._views.of(outcome.successor)
             transition = transition._replace(
                 successors=roster.phi(following.basis)[following.eligible].astype(np.float64),
                 offsets=following.worth[following.eligible],
@@ -282,7 +276,7 @@ class Learner:
         elif not outcome.is_complete and yardstick.discount:
             guess = tally.future
             transition = transition._replace(noise=1.0 + _GUESS_NOISE * tally.continuing)
-        source = int(view.basis.marks.keys[outcome.sent, 1])
+        source = view.source(outcome.sent)
         return Lesson(
             outcome.key, transition, source, roster.born, roster.time, guess, centred, news
         )
@@ -290,7 +284,7 @@ class Learner:
     def _worth(self, turn: Turn) -> float:
         return max(-LARGEST, min(LARGEST, self._objective.of_turn(turn)))
 
-    def _admit(self, view: _View, candidate: int) -> Doubles:
+    def _admit(self, view: View, candidate: int) -> Doubles:
         state = self._state
         phi, kept = state.roster.admit(view.basis, candidate)
         for regression in filter(None, (state.labels, state.outcomes)):
@@ -299,22 +293,9 @@ class Learner:
             state.ratings.resize(kept, state.roster.width)
         return phi
 
-    def _view(self, turn: Turn) -> _View:
-        view = self._views.get(turn.decision_id)
-        if view and (view.situation is turn.situation or view.situation == turn.situation):
-            return view
-        # One situation at a time: in a batch, the last bits would depend on the batch.
-        scored = self._scorer.score([turn.situation])
-        trained, candidates = self._scorer.yardstick, turn.situation.candidates
-        q, zero = scored.q.astype(np.float64), np.zeros(len(candidates))
-        label, worth = (q, zero) if trained.labels_only else (zero, trained.scale * q)
-        worth = worth - self._objective.cost * costs_of(candidates)
-        eligible = [index for index, each in enumerate(candidates) if each.eligible]
-        view = _View(
-            turn.situation, self._scorer.basis(scored), label, worth, np.array(eligible or [0])
-        )
-        if self._cached > _CACHED_CANDIDATES:
-            self._views, self._cached = {}, 0
-        self._views[turn.decision_id] = view
-        self._cached += len(candidates) + len(turn.situation.messages)
-        return view
+
+def _curiosity(regression: Regression, warmth: float) -> float:
+    """How hard neglect urges a try: harder where sources or replies have been seen to differ."""
+    differences = regression.prior.variances[[Kind.SOURCE, Kind.REPLY]].mean().clip(0.4, 2.0)
+    noise = max(regression.watch.noise, 0.8 * USUAL_NOISE)
+    return float((_CURIOSITY + _LATE_CURIOSITY * warmth**2) * differences * noise)

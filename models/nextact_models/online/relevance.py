@@ -20,7 +20,7 @@ from nextact_models.text.arrays import Ints
 
 _GUESS_WEIGHT = 1.0
 _NARROWEST, _WIDEST = 0.01, 20.0
-_FIRST_REFIT, _REFIT_GROWTH = 32, 1.25
+_FIRST_REFIT, _REFIT_GROWTH = 32, 1.4
 
 
 class Prior(Struct):

@@ -7,13 +7,16 @@ import numpy as np
 from msgspec import Struct
 
 from nextact_models.dialogue.objective import Objective, Yardstick
-from nextact_models.online.filters import Doubles
+from nextact_models.online.filters import Doubles, Linearised, Transition
+from nextact_models.policy.slots import LEVEL, VALUE
 from nextact_models.text.arrays import Ints
 
 _SIZES_KEPT = 8
 _BELIEVED_AFTER = 3
 _PRIOR_RATINGS = 2.0
 _MEMORY = 0.99
+_RESTLESSNESS, _YOUTH = 3.0, 5000
+_LINE, _TRUST = [LEVEL, VALUE], 10.0
 
 
 class Tally(Struct):
@@ -29,6 +32,10 @@ class Tally(Struct):
     """What a turn's future has lately been worth."""
     continuing: float = 0.0
     """The share of turns that have lately had a successor."""
+    in_a_rut: bool = False
+    """Following the labels has made the bot repeat itself."""
+    age: int = 0
+    """At least so many events have been logged."""
 
     @classmethod
     def start(cls, trained: Yardstick) -> Self:
@@ -42,6 +49,17 @@ class Tally(Struct):
     @property
     def is_sure_of_size(self) -> bool:
         return self.rated or len(self.sizes) >= _BELIEVED_AFTER
+
+    @property
+    def restlessness(self) -> float:
+        """How much, in units, a young policy in a rut tries its other replies.
+
+        A reward that takes several ill-liked steps never comes while the bot keeps pleasing, and
+        until one comes, labels stay the objective.
+        """
+        if not (self.labels_only and self.in_a_rut):
+            return 0.0
+        return _RESTLESSNESS / (1 + (self.age / _YOUTH) ** 4)
 
     def yardstick(self, objective: Objective) -> Yardstick:
         typical = self.rating_sum / self.rating_count
@@ -70,20 +88,23 @@ class Tally(Struct):
 class RatingModel(Struct):
     """Predicts from its last turn how an unrated dialogue would have been rated, less the centre.
 
-    It is a Kalman filter that keeps only the diagonal of its covariance.
+    A line through the version's value does most of it. The rest is left to a Kalman filter that
+    keeps only the diagonal of its covariance, which alone would be slow to trust the version.
     """
 
+    line: Linearised
     mean: Doubles
     variance: Doubles
 
     @classmethod
     def start(cls, width: int) -> Self:
-        return cls(np.zeros(width), np.ones(width))
+        return cls(Linearised.start(np.diag([1.0, _TRUST])), np.zeros(width), np.ones(width))
 
     def predict(self, phi: Doubles) -> float:
-        return float(phi @ self.mean)
+        return float(phi[_LINE] @ self.line.mean + phi @ self.mean)
 
     def update(self, phi: Doubles, rating: float) -> None:
+        self.line.update(Transition(phi[_LINE], rating))
         column = self.variance * phi
         gain = column / (phi @ column + 1.0)
         self.mean += gain * (rating - self.predict(phi))

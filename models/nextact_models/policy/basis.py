@@ -27,10 +27,10 @@ from nextact_models.policy.slots import (
     Terms,
     key_for,
 )
-from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.arrays import Bags, Flags, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.features import Batch
-from nextact_models.text.hashed import named, reply_style
+from nextact_models.text.hashed import named
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
@@ -75,12 +75,13 @@ def basis_of(
     reading: Reading, batch: Batch, layer: Floats, q: Floats, abstract: Sequence[str] | None
 ) -> Basis:
     """`layer` and `q` are the network's last layer and output; `abstract` names the states."""
-    cues = batch.blocks["reply_cues"]
+    cues, habits = batch.blocks["reply_cues"], batch.blocks["reply_style"]
+    assert isinstance(habits, Bags)
     assert isinstance(cues, np.ndarray)
     dense = np.empty((reading.size, LAYER + layer.shape[1]), np.float32)
     _fill_dense(q, batch.confidence, cues, layer, dense)
 
-    style = reply_style(reading).columns.reshape(reading.size, -1)
+    style = habits.columns.reshape(reading.size, -1)
     marks = _blank(reading.size, 2 + style.shape[1])
     _fill_marks(reading.keys, reading.sources, style, *marks)
     marks = _extended(marks, [each.features for each in reading.candidates], Kind.FEATURE, _FEATURE)

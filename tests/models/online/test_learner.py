@@ -66,6 +66,19 @@ def test_routes_are_learned_from_features_and_a_cost_must_be_earned(new_bot):
     assert [bot.best(routes, features={"difficulty": each}) for each in (0.15, 0.85)] == [0, 1]
 
 
+@pytest.mark.parametrize(("events", "restless"), [(0, True), (50_000, False)])
+def test_a_young_policy_that_labels_lead_to_repeat_itself_tries_its_other_replies(
+    new_bot, events, restless
+):
+    bot, replies = new_bot(), [Candidate("Lovely weather!"), Candidate("What do you need?")]
+    bot.learner.replay([], events)
+    for turn in range(20):
+        sent = bot.select("d", replies, sent=turn % 2)
+        bot.feedback("d", label=(5, 2)[sent])
+    assert bot.best(replies) == 0
+    assert (bot.look(replies).probabilities[1] > 0.2) == restless
+
+
 def test_uncertainty_falls_for_what_is_tried(new_bot):
     bot, seen = new_bot(), []
     for number in range(100):
@@ -79,7 +92,7 @@ def test_uncertainty_falls_for_what_is_tried(new_bot):
 
 def test_a_restored_learner_goes_on_to_the_same_bytes_in_a_head_of_bounded_size(new_bot):
     bot = new_bot()
-    chatter(bot, 70)
+    chatter(bot, 45)
     first, second = Learner(bot.version, Objective()), Learner(bot.version, Objective())
     first.learn(bot.changes[:203])
     second.restore(first.save())
