@@ -42,10 +42,13 @@ class Traffic:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._client.close()
+
+    def stop(self) -> None:
         self._stopping.set()
         for bot in self._bots:
             bot.join()
-        self._client.close()
 
     @contextmanager
     def excusing(self, url: str) -> Iterator[None]:

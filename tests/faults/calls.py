@@ -1,10 +1,12 @@
-"""The calls that most of these tests make."""
+"""The calls and checks that these tests share."""
 
 import json
 import socket
 import subprocess
 import uuid
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from benchmarks.server import COMMAND, environment, wait_for
@@ -100,3 +102,14 @@ def command(folder, *arguments, **settings):
         text=True,
         timeout=120,
     )
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def assert_nothing_is_left(server, children):
+    wait_for(lambda: all(map(is_gone, children)))
+    socket.create_server(("127.0.0.1", server.port)).close()

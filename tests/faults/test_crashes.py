@@ -1,7 +1,6 @@
 """However a server is stopped, nothing that it acknowledged is lost and nothing is left behind."""
 
 import socket
-from contextlib import suppress
 
 import httpx2
 import psutil
@@ -11,22 +10,11 @@ from benchmarks.drill.deployment import spawned
 from benchmarks.drill.reader import Reader
 from benchmarks.drill.traffic import Traffic
 from benchmarks.server import wait_for
-from tests.faults.calls import command, import_, labelled, select, status
+from tests.faults.calls import assert_nothing_is_left, command, select, status
 
 
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
-
-
-def assert_nothing_is_left(server, children):
-    wait_for(lambda: all(map(is_gone, children)))
-    socket.create_server(("127.0.0.1", server.port)).close()
-
-
-def test_kill_9_under_load_loses_nothing_and_a_stream_resumes(start_server, storage):
-    server = start_server(["--no-worker"], **storage)
+def test_kill_9_under_load_loses_nothing_and_a_stream_resumes(start_server):
+    server = start_server(["--no-worker"])
     with Reader([server.url]) as reader:
         with Traffic([server.url], selects_a_second=200, bots=8) as traffic:
             wait_for(lambda: len(traffic.logged) >= 100)
@@ -38,22 +26,6 @@ def test_kill_9_under_load_loses_nothing_and_a_stream_resumes(start_server, stor
         assert not broken_promises(server.client, traffic)
         assert not stream_faults(server.client, reader)
     assert reader.connections >= 2
-
-
-def test_kill_9_to_the_parent_takes_every_child_with_it(start_server):
-    server = start_server()
-    import_(server.client, labelled(30))
-    server.client.post("/v1/trainings").raise_for_status()
-    parent = psutil.Process(server.process.pid)
-
-    def is_training():
-        return any(child.children() for child in spawned(server)[1].children())
-
-    wait_for(lambda: is_training() or status(server.client)["settled"])
-    children = parent.children(recursive=True)
-    with server.client.stream("GET", "/v1/turns/stream"):
-        parent.kill()
-        assert_nothing_is_left(server, children)
 
 
 def test_metrics_add_up_over_processes_one_of_which_dies_and_sigterm_closes_streams(start_server):

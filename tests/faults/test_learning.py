@@ -6,17 +6,19 @@ import sqlite3
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 import safetensors.numpy
 
 from benchmarks.drill.audit import broken_promises
-from benchmarks.drill.deployment import main_process, megabytes
+from benchmarks.drill.deployment import main_process, megabytes, spawned
 from benchmarks.drill.traffic import Traffic
 from benchmarks.server import running, train, wait_for, wait_settled
 from tests.faults.calls import (
     HELLO,
     PATIENT,
     REPLIES,
+    assert_nothing_is_left,
     close_to,
     command,
     feedback,
@@ -189,3 +191,14 @@ def test_200_swaps_under_load_fail_no_request_and_keep_memory_flat(server, versi
     assert not broken_promises(client, traffic)
     assert traffic.versions == set(versions)
     assert later - warm < 20
+
+
+def test_kill_9_to_the_parent_takes_every_child_with_it(server):
+    """The server is gone afterwards, so this comes last."""
+    parent, (_, worker) = psutil.Process(server.process.pid), spawned(server)
+    server.client.post("/v1/trainings").raise_for_status()
+    wait_for(lambda: any(child.children() for child in worker.children()))
+    children = parent.children(recursive=True)
+    with server.client.stream("GET", "/v1/turns/stream"):
+        parent.kill()
+        assert_nothing_is_left(server, children)

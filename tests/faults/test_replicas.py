@@ -190,7 +190,8 @@ def test_a_frozen_workers_job_is_taken_over_and_it_publishes_nothing_when_it_wak
 
     def is_in_a_job(worker):
         root = psutil.Process(worker.process.pid)
-        return any(child.children() for child in root.children())
+        started = "starting a job" in worker.log.read_text()
+        return started and any(child.children() for child in root.children())
 
     stale = wait_for(lambda: next(filter(is_in_a_job, parts.workers), None))
     os.killpg(stale.process.pid, signal.SIGSTOP)
@@ -205,3 +206,19 @@ def test_a_frozen_workers_job_is_taken_over_and_it_publishes_nothing_when_it_wak
     assert query(parts, "SELECT policy, number FROM versions") == [("default", 1)]
     assert query(parts, "SELECT count(*) FROM processes WHERE leader") == [(1,)]
     assert_feedback_to_one_moves_the_other(parts)
+
+
+def test_kill_9_to_a_replica_loses_nothing_and_its_reader_moves_to_the_other(parts):
+    """It stays dead, so this comes last."""
+    doomed, survivor = parts.replicas
+    with Reader(parts.urls) as reader:
+        with Traffic(parts.urls, selects_a_second=200, bots=8) as traffic:
+            wait_for(lambda: len(traffic.logged) >= 50 and reader.turns)
+            with traffic.excusing(doomed.url):
+                doomed.kill()
+                so_far = len(traffic.logged)
+                wait_for(lambda: len(traffic.logged) >= so_far + 30)
+                traffic.stop()
+        assert not broken_promises(survivor.client, traffic)
+        assert not stream_faults(survivor.client, reader)
+    assert reader.connections >= 2
