@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from nextact_models.dialogue.situation import Situation
+from nextact_models.policy.protocol import Policy
 from nextact_service.demo.world import World, at_best, at_random, play
 
 _REFERENCE_DIALOGUES = 3000
@@ -20,13 +21,33 @@ class Exam(NamedTuple):
     dialogues: int = 500
 
     def sit(self, choose: Callable[[Situation], int], age: int) -> float:
-        """Users have the habits that they had after `age` dialogues."""
+        """Users have the habits that they had after `age` dialogues. Early exams are short."""
 
         def chances(situation: Situation) -> list[float]:
             chosen = choose(situation)
             return [float(index == chosen) for index in range(len(situation.candidates))]
 
-        worth = _mean_worth(self.kind(_EXAM_SEEDS + self.seed), chances, self.dialogues, age)
+        count = min(self.dialogues, age // 2)
+        worth = _mean_worth(self.kind(_EXAM_SEEDS + self.seed), chances, count, age)
+        return self._share(worth, age)
+
+    def sit_together(self, policy: Policy, age: int) -> float:
+        """The same without a server. The dialogues run side by side, so that turns are batched."""
+        worlds = [self.kind(_EXAM_SEEDS * (self.seed + 1) + each) for each in range(self.dialogues)]
+        for world in worlds:
+            world.dialogues = age - 1
+        going, total = {world: world.reset()[0] for world in worlds}, 0.0
+        while going:
+            choices = policy.choose(list(going.values()), [0.0] * len(going))
+            for world, choice in zip(list(going), choices, strict=True):
+                chosen = choice.probabilities.index(max(choice.probabilities))
+                going[world], worth, ended, *_ = world.step(chosen)
+                total += worth
+                if ended:
+                    del going[world]
+        return self._share(total / self.dialogues, age)
+
+    def _share(self, worth: float, age: int) -> float:
         low, high = _references(self.kind, age > self.kind.changes_after)
         return (worth - low) / (high - low)
 

@@ -11,23 +11,24 @@ from benchmarks.worlds.exam import Exam
 from nextact_models.dialogue.situation import Message, Situation
 from nextact_service.demo.world import World
 
-_SETTLE_EVERY = 50
-"""Dialogues between pauses. Without any, a script outruns training as no crowd of users would."""
+_PAUSES = (50, 100, 170, 350, 700)
+"""When to let training catch up. Without pauses, a script outruns it as no crowd of users would."""
 
 
 def served_curve(world: World, exam: Exam, marks: Sequence[int]) -> Iterator[float]:
-    """The mean worth of fresh dialogues, after each of these numbers of dialogues of learning."""
+    """A new server's share of best after each of these numbers of dialogues."""
     with serving() as client:
+
+        def best(situation: Situation) -> int:
+            return _select(client, situation, explore=False, dry_run=True)["index"]
+
         for mark in marks:
             while world.dialogues < mark:
                 converse(client, world)
-                if world.dialogues % _SETTLE_EVERY == 0:
+                if world.dialogues in _PAUSES:
                     wait_settled(client)
             wait_settled(client)
-            yield exam.sit(
-                lambda situation: _select(client, situation, explore=False, dry_run=True)["index"],
-                mark,
-            )
+            yield exam.sit(best, mark)
 
 
 def converse(client: httpx2.Client, world: World) -> None:

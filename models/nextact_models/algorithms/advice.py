@@ -46,8 +46,8 @@ def _from_curves(abstraction: Mapping[str, Any]) -> Iterator[str]:
         return
     if best["gain"] - chosen["gain"] > margin:
         yield (
-            f"The abstraction is too coarse: it captures {chosen['gain']:.2f} nats of what follows a "
-            f"turn, and {best['kind']} with {best['states']} states {best['gain']:.2f}. "
+            f"The abstraction is too coarse: it captures {chosen['gain']:.2f} nats of what "
+            f"follows a turn, and {best['kind']} with {best['states']} states {best['gain']:.2f}. "
             'Try "abstraction": "auto".'
         )
     *_, half, whole = abstraction["by_data"]

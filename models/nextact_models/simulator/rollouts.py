@@ -24,7 +24,7 @@ STEPS = 600
 _EPISODES = 128
 _EPSILON = 0.3
 _RATE = 0.01
-_LONGEST = 60
+_LONGEST = 20
 _STEPS_PER_YIELD = 25
 
 
@@ -63,7 +63,6 @@ def _losses(
     following, taken = np.full(_EPISODES, -1), np.empty(0, np.int64)
     for _ in range(steps + 1):
         over = following < 0
-        restarting = over | (rng.random(_EPISODES) < 1 / _LONGEST)
         now = np.where(over, rng.choice(simulator.starts, _EPISODES), following)
         rows, offsets = select_runs(simulator.offsets, now)
         with torch.no_grad():
@@ -75,7 +74,8 @@ def _losses(
         chance = offsets[:-1] + rng.integers(np.diff(offsets))
         exploring = rng.random(_EPISODES) < _EPSILON
         taken = rows[np.where(exploring, chance, best_actions(values, offsets))]
-        # A simulated user who never leaves must not keep an episode for ever.
-        fresh = restarting & ~over
-        taken[fresh] = simulator.offsets[rng.choice(simulator.starts, fresh.sum())]
+        # A simulated user who never leaves must not keep an episode for ever, and what lies
+        # behind several unlikely steps must be seen too.
+        fresh = rng.random(_EPISODES) < 1 / _LONGEST
+        taken[fresh] = rng.integers(len(owners), size=fresh.sum())
         following = step(simulator, taken, rng)
