@@ -4,6 +4,7 @@ python -m benchmarks.home_world [--only table|auto] [--seeds N]
 """
 
 import argparse
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -83,6 +84,7 @@ def main() -> None:
             rng = np.random.default_rng(seed)
             for name, player in players(part, seed, rng):
                 runs[name].append(completion(player, rng))
+                print(f"seed {seed}, {name}: {runs[name][-1][1]:.0f}% in 3", file=sys.stderr)
         for name, shares in runs.items():
             slow, quick = map(estimate, zip(*shares, strict=True))
             print(f"| {name} | {len(shares)} | {slow:.1f} | {quick:.1f} |", flush=True)

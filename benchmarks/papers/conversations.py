@@ -89,12 +89,12 @@ def _converse(
 
 def count_phrases(text: str) -> int:
     """Runs of content words. They stand in for noun phrases, as we have no tagger."""
-    return sum(content for content, _ in groupby(map(_is_content, split([text])[1:])))
+    return sum(content for content, _ in groupby(map(_is_content, split(text))))
 
 
 def count_overlap(first: str, second: str) -> int:
     """The content words that two texts share."""
-    words = [set(split([text.lower()])[1:]) for text in (first, second)]
+    words = [set(split(text.lower())) for text in (first, second)]
     return sum(map(_is_content, words[0] & words[1]))
 
 

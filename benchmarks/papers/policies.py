@@ -26,7 +26,7 @@ POLICIES: tuple[Algorithm, ...] = (
 
 
 def train_all(dialogues: Sequence[Dialogue], seed: int) -> dict[str, Scorer]:
-    material, _ = completed(prepare(dialogues, TrainingConfig(seed=seed)))
+    material, _ = completed(prepare(dialogues, TrainingConfig(algorithm="supervised", seed=seed)))
     return {name: completed(ALGORITHMS[name](material)).scorer for name in POLICIES}
 
 

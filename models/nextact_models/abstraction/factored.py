@@ -11,17 +11,19 @@ from typing import ClassVar
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import cut_tree, ward
 from scipy.special import gammaln
 
 from nextact_models.abstraction.clusters import nearest
 from nextact_models.abstraction.kmeans import centroids_of
-from nextact_models.simulator.experience import Experience, Inputs, owners_of
+from nextact_models.simulator.experience import Experience, Inputs
 from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import Reading
 
 _MOST_TERMS, _MOST_COLUMNS, _MOST_WORDINGS = 64, 256, 48
-_MOST_POINTS = 4000
+_MOST_STATES, _MOST_POINTS = 10_000, 4000
 _STEADY = 0.9
 _CONCENTRATION = 1.0
 
@@ -80,29 +82,40 @@ def presence(states: Inputs, terms: Ints) -> Floats:
 
 
 def _dense(states: Inputs, columns: Ints) -> Floats:
-    """Some sparse columns. This is on the serving path, where SciPy's indexing is too slow."""
+    """Some sparse columns. SciPy's indexing is too slow for serving, and copies a whole log."""
     bags = states.sparse
-    places = np.full(bags.width, len(columns))
+    places = np.full(bags.width, -1)
     places[columns] = np.arange(len(columns))
-    dense = np.zeros((len(states), len(columns) + 1), np.float32)
-    dense[owners_of(bags.offsets), places[bags.columns]] = bags.weights
-    return dense[:, :-1]
+    dense = np.zeros((len(states), len(columns)), np.float32)
+    _scatter(bags.columns, bags.weights, bags.offsets, places, dense)
+    return dense
+
+
+@compiled
+def _scatter(columns: Ints, weights: Floats, offsets: Ints, places: Ints, dense: Floats) -> None:
+    for row in range(len(dense)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            if places[columns[entry]] >= 0:
+                dense[row, places[columns[entry]]] += weights[entry]
 
 
 def split_columns(experience: Experience) -> tuple[Ints, Ints]:
-    """The standing terms that tell dialogues apart, and the observed columns that change."""
-    present = (experience.states.sparse.to_scipy() > 0).astype(np.float32)
-    before = present[experience.continued]
-    kept = before.multiply(present[experience.successors[experience.continued]]).sum(axis=0)
-    opening = present[experience.starts]
-    opened = opening.sum(axis=0)
-    appeared = present[experience.successors[experience.continued]].sum(axis=0) - kept
+    """The standing terms that tell dialogues apart, and the observed columns that change.
+
+    Both are judged on the newest states.
+    """
+    first = max(len(experience) - _MOST_STATES, 0)
+    newest = experience.states.sparse[np.arange(first, len(experience))]
+    present = (newest.to_scipy() > 0).astype(np.float32)
+    sources, starts = (each[each >= first] for each in (experience.continued, experience.starts))
+    before, after = present[sources - first], present[experience.successors[sources] - first]
+    kept, opened = before.multiply(after).sum(axis=0), present[starts - first].sum(axis=0)
+    appeared = after.sum(axis=0) - kept
     standing: Flags = (kept >= _STEADY * before.sum(axis=0)) & (appeared <= (1 - _STEADY) * opened)
 
-    spread = np.where(standing, opened * (len(experience.starts) - opened), 0)
-    terms = _largest(spread, 8 * _MOST_TERMS)
+    terms = _largest(np.where(standing, opened * (len(starts) - opened), 0), 8 * _MOST_TERMS)
     # A term is known as just said, lately said and ever said. One of the three will do.
-    marks = np.random.default_rng(0).random(len(experience)) @ present[:, terms]
+    marks = np.random.default_rng(0).random(present.shape[0]) @ present[:, terms]
     terms = terms[np.sort(np.unique(marks, return_index=True)[1])][:_MOST_TERMS]
     changing = experience.observed[: len(standing)] & ~standing
     return terms, _largest(np.where(changing, present.sum(axis=0), 0), _MOST_COLUMNS)
@@ -136,7 +149,7 @@ def learn_stages(
     return Stages(columns, centroids, max(cuts, key=lambda groups: _evidence(counts, groups)))
 
 
-def log_evidence(counts: Floats, prior: Floats) -> Floats:
+def log_evidence(counts: NDArray[np.floating], prior: NDArray[np.floating]) -> Floats:
     """The log-probability of draws with these counts, under a Dirichlet prior on the last axis."""
     total = prior.sum(axis=-1)
     each = (gammaln(counts + prior) - gammaln(prior)).sum(axis=-1)

@@ -30,7 +30,15 @@ def by_counts(material: Material) -> Fitted:
     scorer = replace(material.labels, yardstick=material.yardstick, lookahead=lookahead)
     trials = [{**each, "chosen": False} for each in material.grouping.trials]
     grouping = Grouping(counted.factors, counted.factors.assign(log.experience.states), trials)
-    return Fitted(scorer, {"abstraction": describe_states(replace(material, grouping=grouping))})
+    report = {"abstraction": describe_states(replace(material, grouping=grouping))}
+    if (surprises := counted.fitted.surprises).size:
+        names = "perplexity", "training_perplexity", "baseline_perplexity"
+        figures = np.exp(surprises.mean(axis=1, dtype=np.float64)).round(3).tolist()
+        report["transition_model"] = {
+            "held_out_transitions": surprises.shape[1],
+            **dict(zip(names, figures, strict=True)),
+        }
+    return Fitted(scorer, report)
 
 
 def or_counts(material: Material, model: Model, fitted: Fitted) -> Fitted:
@@ -42,8 +50,10 @@ def or_counts(material: Material, model: Model, fitted: Fitted) -> Fitted:
     rewards = descent.network.expect(descent.forecast_taken(held))[0].numpy()
     unseen = rewards[descent.folds[held], np.arange(len(held))]
     by_network = _explained(descent.experience, held, unseen)
-    by_counting = _explained(descent.experience, descent.acted, counted.held_out[descent.acted])
-    if counted.coverage >= _COVERAGE and by_counting > max(by_network, 0) + _MARGIN:
+    by_counting = _explained(
+        descent.experience, descent.acted, counted.fitted.held_out[descent.acted]
+    )
+    if counted.fitted.coverage >= _COVERAGE and by_counting > max(by_network, 0) + _MARGIN:
         fitted = by_counts(material)
     figures = {"counting": round(by_counting, 3), "network": round(by_network, 3)}
     return fitted._replace(report={**fitted.report, "rewards_explained": figures})

@@ -15,10 +15,9 @@ from nextact_models.algorithms.material import Fitted, Material
 from nextact_models.algorithms.survey import survey
 from nextact_models.policy.network import WIDE
 from nextact_models.policy.scorer import Scorer
-from nextact_models.simulator.experience import owners_of
 from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.simulator.table import Table
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Floats, Ints, owners_of
 
 _DOUBT = 3
 """How many average replies a source's own are blended with."""

@@ -26,7 +26,7 @@ def q_learning(material: Material) -> Generator[float, None, Fitted]:
     surveyed = yield from mapped(survey(material), lambda done: done / 2)
     known, ended = np.isfinite(experience.earned), experience.ended
     # A rated ending also stands for the unrated ones, or endings would seem rarer than they are.
-    stands_for = np.count_nonzero(ended) / max(np.count_nonzero(ended & known), 1)
+    stands_for = ended.sum() / max(int((ended & known).sum()), 1)
     weights = known * np.where(ended, stands_for, experience.successors >= 0)
     tuning = Tuning(material, surveyed, weights.astype(np.float32))
     rewards = torch.from_numpy(experience.earned + experience.costs[experience.taken])

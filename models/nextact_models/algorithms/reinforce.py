@@ -43,7 +43,8 @@ def shaped(material: Material, rewards: Floats) -> Floats:
     """Nothing for a turn that the user answered with a negative sentiment (eqs. 42 and 45)."""
     successors = material.log.experience.successors
     negative = np.array(["/negative/" in name for name in Acts().names])
-    return rewards * ~(negative[material.log.acts[successors]] & (successors >= 0))
+    kept: Floats = rewards * ~(negative[material.log.acts[successors]] & (successors >= 0))
+    return kept
 
 
 def ascend(material: Material, surveyed: Survey, rewards: Floats) -> Generator[float, None, Fitted]:

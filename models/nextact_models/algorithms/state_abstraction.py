@@ -13,10 +13,10 @@ from nextact_models.algorithms.material import Fitted, Material, mapped
 from nextact_models.algorithms.report import describe_model
 from nextact_models.algorithms.survey import survey
 from nextact_models.policy.scorer import Scorer
-from nextact_models.simulator.experience import owners_of
 from nextact_models.simulator.fitting import Model, fit_model
 from nextact_models.simulator.table import Table
 from nextact_models.simulator.tabular import learn_table
+from nextact_models.text.arrays import owners_of
 
 
 def state_abstraction(material: Material) -> Generator[float, None, Fitted]:

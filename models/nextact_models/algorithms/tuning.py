@@ -88,7 +88,8 @@ class Tuning:
         """Evenly spaced through the weights, so that a held-out figure has little noise."""
         reached = self._weights[turns].cumsum()
         places = (np.arange(count) + self._material.rng.random()) / count * reached[-1]
-        return turns[reached.searchsorted(places).clip(max=len(turns) - 1)]
+        drawn: Ints = turns[reached.searchsorted(places).clip(max=len(turns) - 1)]
+        return drawn
 
     def _q(self, network: QNetwork, rows: Ints) -> Tensor:
         """The frozen layers' share of φ is known, so only the label chances are computed again."""

@@ -11,10 +11,10 @@ from nextact_models.algorithms.material import completed
 from nextact_models.library.log import TransitionLog
 from nextact_models.library.policies import Policy, check_discount, policy_of
 from nextact_models.simulator.descent import folds_of
-from nextact_models.simulator.experience import owners_of
 from nextact_models.simulator.fitting import Model, fit_model
+from nextact_models.simulator.rollouts import fit_by_rollouts
 from nextact_models.simulator.tabular import learn_table
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Floats, Ints, owners_of
 
 Abstraction = Callable[[Floats], ArrayLike]
 """From rows of observations to a whole number for each."""
@@ -58,6 +58,11 @@ class BottleneckSimulator:
     def train_policy(self) -> Policy:
         """The Bottleneck policy, which sees the whole observation, by the exact expectation."""
         return policy_of(self._model.policy(self._model.simulator.solve()), self._log)
+
+    def train_by_rollouts(self, *, seed: int = 0) -> Policy:
+        """The Bottleneck policy as published, by Q-learning on sampled rollouts."""
+        work = fit_by_rollouts(self._model, np.random.default_rng(seed))
+        return policy_of(completed(work), self._log)
 
     def train_table(self, *, seed: int = 0) -> Policy:
         """The State Abstraction policy, which sees the abstract state alone, by Q-learning."""

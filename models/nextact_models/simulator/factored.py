@@ -20,14 +20,16 @@ from nextact_models.abstraction.factored import (
     split_columns,
 )
 from nextact_models.simulator.bottleneck import Simulator, pools_of
-from nextact_models.simulator.experience import Experience, owners_of
-from nextact_models.text.arrays import Floats, Ints, select_runs
+from nextact_models.simulator.experience import Experience
+from nextact_models.text.arrays import Flags, Floats, Ints, owners_of, select_runs
 
 _CONCENTRATION = 0.5
 _LIKELY = 0.1
 _MOST_STATES = 192
 _POOL = 12
 _FEW_TRIES = 3
+_ENDS = 2
+"""The outcomes from this one on end the dialogue."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Factored:
     """What each logged action was expected to earn, by rules that had not seen its fold."""
     coverage: float
     """The share of the actions on offer whose kind was tried a few times in their stage."""
+    surprises: Floats
+    """−log of the chance of each next stage or ending: held out, in training, and by frequency."""
 
 
 @dataclass(frozen=True)
@@ -99,20 +103,33 @@ def fit_factored(
     outcomes, amounts = _outcomes(experience, cells)
     known = np.isfinite(outcomes[:, 0])
 
-    held_out = np.zeros(len(experience), np.float32)
-    for fold in np.unique(folds):
-        rest, held = known & (folds != fold), folds == fold
-        rules = _Rules.of(cells[rest], standing[rest], outcomes[rest], size * count)
-        held_out[held] = rules.chances(cells[held], standing[held]) @ amounts
+    following = np.where(experience.ended, size, stages[experience.successors])
 
-    rules = _Rules.of(cells[known], standing[known], outcomes[known], size * count)
+    def counted(rows: Flags) -> tuple[_Rules, Floats]:
+        rules = _Rules.of(cells[rows], standing[rows], outcomes[rows], size * count)
+        return rules, _moves(cells[rows], following[rows], size, count)
+
+    def forecast(rules: _Rules, moves: Floats, rows: Flags) -> tuple[Floats, Floats]:
+        """What each was expected to earn, and the chance of what followed it."""
+        chances = rules.chances(cells[rows], standing[rows])
+        going_on, led = chances[:, :_ENDS].sum(axis=1), following[rows]
+        moved = going_on * moves[cells[rows], led.clip(max=size - 1)]
+        return chances @ amounts, np.where(led == size, 1 - going_on, moved)
+
+    held_out, unseen = np.zeros((2, len(experience)), np.float32)
+    for held in folds == np.unique(folds)[:, None]:
+        held_out[held], unseen[held] = forecast(*counted(known & ~held), held)
+    rules, moves = counted(known)
+    usual = np.bincount(following[known])[following[known]] / max(int(known.sum()), 1)
+    chances = np.array([unseen[known], forecast(rules, moves, known)[1], usual], np.float32)
+    surprises = -np.log(chances.clip(1e-6))
+
     relevant = rules.weights.max(axis=0, initial=0) > _LIKELY
     goals, uses = np.unique(standing[:, relevant], axis=0, return_counts=True)
     goals = goals[np.argsort(-uses, kind="stable")[: _MOST_STATES // size]]
     factors = Factors(learned, terms[relevant], goals)
     members = factors.assign(experience.states) % len(goals)
 
-    moves = _moves(experience, cells, stages, size, count)
     order = rng.permutation(len(experience))
     pooled = np.concatenate([order[stages[order] == each][:_POOL] for each in range(size)])
     rows, offsets = select_runs(experience.offsets, pooled)
@@ -121,13 +138,13 @@ def fit_factored(
     q = np.zeros((size, len(goals), count), np.float32)
     for goal in range(len(goals)):
         chances = rules.usual + standing[members == goal].mean(axis=0) @ rules.shifts
-        rewards, going_on = chances @ amounts, chances[:, :2].sum(axis=1, keepdims=True) * moves
+        rewards, going_on = chances @ amounts, chances[:, :_ENDS].sum(axis=1, keepdims=True) * moves
         net = rewards[offered] - experience.costs[rows]
         simulator = Simulator(net, going_on[offered], offsets, pools, pooled[:0], discount, 0.0)
         q[:, goal] = (rewards + discount * going_on @ simulator.solve()).reshape(size, count)
     tries = np.bincount(cells[known], minlength=size * count)
     coverage = ((tries[offered] >= _FEW_TRIES) & (kinds[rows] > 0)).mean()
-    return Factored(factors, q.reshape(-1, count), held_out, float(coverage))
+    return Factored(factors, q.reshape(-1, count), held_out, float(coverage), surprises)
 
 
 def _outcomes(experience: Experience, cells: Ints) -> tuple[Floats, Floats]:
@@ -137,8 +154,8 @@ def _outcomes(experience: Experience, cells: Ints) -> tuple[Floats, Floats]:
     """
     rated = np.isfinite(experience.ratings)
     size = int(cells.max()) + 1
-    typical = np.bincount(cells[rated], experience.ratings[rated], size)
-    typical = typical / (np.bincount(cells[rated], minlength=size) + 1)
+    totals = np.bincount(cells[rated], experience.ratings[rated], size)
+    typical = totals / (np.bincount(cells[rated], minlength=size) + 1)
     ratings = np.where(rated, experience.ratings, typical[cells] * experience.ended)
     earned = experience.rewards + ratings
     outcomes, amounts = np.full((len(earned), 4), np.nan), np.zeros((2, 2), np.float32)
@@ -151,11 +168,10 @@ def _outcomes(experience: Experience, cells: Ints) -> tuple[Floats, Floats]:
     return outcomes.astype(np.float32), amounts.ravel()
 
 
-def _moves(experience: Experience, cells: Ints, stages: Ints, size: int, count: int) -> Floats:
+def _moves(cells: Ints, following: Ints, size: int, count: int) -> Floats:
     """Each cell's chance of each next stage. An action that was never tried does the usual."""
     counts = np.zeros((size * count, size), np.float32)
-    sources = experience.continued
-    np.add.at(counts, (cells[sources], stages[experience.successors[sources]]), 1)
+    np.add.at(counts, (cells[following < size], following[following < size]), 1)
     usual = _shares(counts.reshape(size, count, size).sum(axis=1) + 0.01)
     return _shares(counts + _CONCENTRATION * usual.repeat(count, axis=0))
 

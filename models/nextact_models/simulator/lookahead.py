@@ -56,7 +56,7 @@ class Lookahead(Struct, frozen=True, dict=True):
                 q = (outlook.rewards + outlook.future).mean(axis=0) + TIE_BREAK * np.tanh(liking)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
-            q = self.table.q(reading, abstract) + TIE_BREAK * np.tanh(liking)
+            q = self.table.q(reading, abstract) + np.float32(TIE_BREAK) * np.tanh(liking)
         return q, [names[each] for each in abstract.tolist()]
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from nextact_models.simulator.bottleneck import Simulator
-from nextact_models.simulator.experience import owners_of
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Floats, Ints, owners_of
 
 
 def step(simulator: Simulator, actions: Ints, rng: np.random.Generator) -> Ints:

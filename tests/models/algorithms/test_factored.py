@@ -47,12 +47,31 @@ def switchboard(number, rng):
 
 
 @pytest.fixture(scope="module")
-def scorer():
+def trained():
     rng = random.Random(0)
     dialogues = [switchboard(number, rng) for number in range(70)]
-    trained = completed(train(dialogues, TrainingConfig(abstraction="factored"), None))
-    assert trained.report["abstraction"]["kind"] == "factored"
+    return completed(train(dialogues, TrainingConfig(abstraction="factored"), None))
+
+
+@pytest.fixture(scope="module")
+def scorer(trained):
     return Scorer.from_files(*trained.scorer.to_files())
+
+
+def test_the_report_shows_that_the_next_stage_is_predictable(trained):
+    assert trained.report["abstraction"]["kind"] == "factored"
+    model = trained.report["transition_model"]
+    # Only the ending at the twelfth turn is left to chance.
+    assert model["training_perplexity"] < model["perplexity"] < 1.4
+    assert model["baseline_perplexity"] > 2.5
+
+
+@pytest.mark.parametrize("ended", [False, True])
+def test_a_log_of_one_turn_still_gives_a_policy(ended):
+    turn = Turn(decision_id="0", situation=Situation([], MENU), sent=0, reward=1.0)
+    dialogue = Dialogue(id="0", turns=[turn], ended=ended)
+    scorer = completed(train([dialogue], TrainingConfig(abstraction="factored"), None)).scorer
+    assert np.isfinite(scorer.choose([heard(0, "gold")], [0.0])[0].values).all()
 
 
 def test_wordings_that_lead_to_the_same_places_share_a_state_and_goals_do_not(scorer):

@@ -29,7 +29,7 @@ def simulator(log):
     return BottleneckSimulator.fit(log, 3, discount=0.9, by_worth=False)
 
 
-@pytest.mark.parametrize("method", ["train_policy", "train_table", "fitted_q"])
+@pytest.mark.parametrize("method", ["train_policy", "train_by_rollouts", "train_table", "fitted_q"])
 def test_q_is_the_discounted_return_in_the_callers_units(log, simulator, method):
     policy = fitted_q(log, discount=0.9) if method == "fitted_q" else getattr(simulator, method)()
     assert policy.q(CELLS) == pytest.approx(np.array([[20, 81], [20, 90], [20, 100]]), abs=8)
