@@ -131,7 +131,7 @@ def choose_variances(
     regression: Regression, start: Floats, highest: Floats
 ) -> Generator[None, None, Floats]:
     """Moves each group's variance up or down for as long as the held-out error clearly falls."""
-    best = np.minimum(start, highest)
+    best = start
     groups = np.eye(len(best), dtype=np.float32)
     # A gain smaller than one label's share of the error is as likely to be chance.
     margin = 1 - 1 / len(regression.targets)

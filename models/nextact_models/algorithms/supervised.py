@@ -20,9 +20,11 @@ import torch
 from scipy.sparse import hstack
 from torch import Tensor
 
+from nextact_models.algorithms.pooling import pool_comparisons
 from nextact_models.algorithms.ridge import FOLDS, Centring, Regression, choose_variances
 from nextact_models.dialogue.history import Dialogue, Turn
 from nextact_models.policy.network import FIRST, LEVELS, PHI, WIDE, Output, QNetwork
+from nextact_models.simulator.adam import Adam
 from nextact_models.text.arrays import Bags, Floats, Ints, select_runs
 from nextact_models.text.features import BLOCKS, Batch, Featuriser
 from nextact_models.text.words import key_of
@@ -83,18 +85,24 @@ class _Plan(NamedTuple):
 
 
 def fit_labels(
-    dialogues: Sequence[Dialogue], start: QNetwork, seed: int
+    dialogues: Sequence[Dialogue], start: QNetwork, seed: int, *, hidden: bool = True
 ) -> Generator[float, None, Supervised]:
-    """Yields the fraction done. Without labels the result is `start`, which is never changed."""
-    turns = [
+    """Yields the fraction done. Without labels the result is `start`, which is never changed.
+
+    Where labels only break ties, `hidden=False` saves most of the time: it skips the first stage
+    and the search for penalties.
+    """
+    turns = pool_comparisons(
         (turn, dialogue.id) for dialogue in dialogues for turn in dialogue.turns if turn.labels
-    ]
+    )
     if not turns:
         return Supervised(start, {"labels": 0})
     examples = yield from _paced(_read(turns, start, seed), 0.0, 0.15)
     sample = _regression(start, examples)[0].sample()
     highest = _NARROW * (1 + (len(examples.targets) / _WIDENING_LABELS) ** 2)
-    variances = yield from _paced(choose_variances(sample, _VARIANCES, highest), 0.15, 0.3)
+    variances = np.minimum(_VARIANCES, highest)
+    if hidden:
+        variances = yield from _paced(choose_variances(sample, variances, highest), 0.15, 0.3)
     before = float(sample.errors(np.zeros((len(sample.groups), 1), np.float32)).mean())
     error = float(sample.held_out_errors(variances[None])[0])
 
@@ -102,7 +110,9 @@ def fit_labels(
     plans = (_Plan((), noise=0.3), _Plan(_present(examples.batch), noise=0.0))
     network, chosen, checks = start, plans[0], 0
     linear = lowest = sample.first_fold_errors(variances)
-    for index, plan in enumerate(plans if len(examples.folds) >= _FEWEST_FOR_HIDDEN else ()):
+    for index, plan in enumerate(
+        plans if hidden and len(examples.folds) >= _FEWEST_FOR_HIDDEN else ()
+    ):
         work = _stop_early(start, examples, plan, seed)
         tuned, reached = yield from _paced(work, 0.3 + 0.2 * index, 0.5 + 0.2 * index)
         both = _regression(tuned, examples)[0].sample().first_fold_errors(variances)
@@ -261,9 +271,10 @@ def _descend(
         for each in network.parameters()
         if each is not network.theta and all(each is not table for table in hashed)
     ]
-    optimiser = torch.optim.AdamW(
-        [{"params": others, "lr": 3e-3}, {"params": hashed, "lr": 1e-2}], fused=True
-    )
+    optimisers = {
+        3e-3: Adam(others, 0.01, decoupled=True),
+        1e-2: Adam(hashed, 0.01, decoupled=True),
+    }
     size = max(_BATCH_LABELS * len(examples.folds) // len(examples.targets), 1)
     random = np.random.default_rng(seed)
     while True:
@@ -271,10 +282,10 @@ def _descend(
             drawn = random.choice(contexts, size)
             part = jittered(batch.take(drawn), plan.noise, random)
             targets = torch.from_numpy(examples.targets[select_runs(batch.offsets, drawn)[0]])
-            optimiser.zero_grad()
             loss = label_loss(network.forward(part), targets, torch.from_numpy(part.owner))
             torch.autograd.backward(loss)
-            optimiser.step()
+            for rate, optimiser in optimisers.items():
+                optimiser.step(rate)
         yield network
 
 
