@@ -4,6 +4,7 @@ from benchmarks.worlds.retention import Retention
 from benchmarks.worlds.router import Router
 from benchmarks.worlds.showroom import Showroom
 from benchmarks.worlds.tailor import Tailor
+from benchmarks.worlds.tutor import Tutor
 from nextact_service.demo.help_desk import HelpDesk
 from nextact_service.demo.world import World
 
@@ -13,4 +14,5 @@ WORLDS: dict[str, type[World]] = {
     "retention": Retention,
     "tailor": Tailor,
     "showroom": Showroom,
+    "tutor": Tutor,
 }

@@ -23,6 +23,8 @@ from nextact_models.policy.scorer import Scorer
 from nextact_models.simulator.descent import folds_of
 from nextact_models.simulator.network import MEMBERS
 
+_LABELS_BREAK_TIES = ("bottleneck", "bottleneck-rollouts", "fitted-q")
+
 
 class Trained(NamedTuple):
     scorer: Scorer
@@ -69,7 +71,8 @@ def prepare(
         raise NothingToLearn("the log has no label, reward or rating yet: send some feedback first")
     rng = np.random.default_rng(config.seed)
     yardstick = Yardstick.of_log(config.objective, dialogues)
-    work = fit_labels(dialogues, load_starter(config.encoder).network, config.seed)
+    hidden = yardstick.labels_only or config.algorithm not in _LABELS_BREAK_TIES
+    work = fit_labels(dialogues, load_starter(config.encoder).network, config.seed, hidden=hidden)
     network, report = yield from mapped(work, _stage("learning labels", 0.0, 0.3))
     labels, dialogues = Scorer(network), newest(dialogues)
     log = yield from mapped(

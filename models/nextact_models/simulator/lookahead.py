@@ -37,7 +37,7 @@ class Foresight(NamedTuple):
 
 
 class Lookahead(Struct, frozen=True, dict=True):
-    """Without a network or a table it only names the state, and Q stays that of the label network."""
+    """Without a network or a table it only names the state, and Q stays the label network's."""
 
     abstraction: Abstraction
     reader: Reader | None = None
