@@ -36,5 +36,5 @@ def load_live(connection: Connection, policy: Policy) -> tuple[int, Scorer, list
 def start_learner(database: Database, policy: Policy, scorer: Scorer, trained_to: int) -> Learner:
     """A learner that is as sure as the log which the version was trained on makes it."""
     learner = Learner(scorer, policy.objective, policy.filter)
-    learner.replay(list(newest_dialogues(database, trained_to, _REPLAYED_TURNS))[::-1])
+    learner.replay(list(newest_dialogues(database, trained_to, _REPLAYED_TURNS))[::-1], trained_to)
     return learner

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from nextact_models.dialogue.situation import Message
 from nextact_storage import rows
+from nextact_storage.log.erasing import bury
 from nextact_storage.log.events import (
     Decided,
     Ended,
@@ -127,6 +128,9 @@ class _Batch:
                 return Refusal("decision_id", "was already used for a different request")
             return stored
         if self._erased and self._was_erased(decision):
+            # Its retries and its feedback come later than the erasure, and must not be kept either.
+            bury(self.tail.connection, [key], decision.time)
+            self._erased[tombstone(key)] = decision.time
             return None
         thread = self.tail.thread(decision.dialogue_id)
         regenerated = decided.replaces is not None
@@ -175,7 +179,9 @@ class _Batch:
 
     def _park(self, judgement: Judgement) -> Receipt:
         about, key = judgement.about, judgement.key
-        if tombstone(about) in self._erased:
+        reopened = judgement.dialogue_id in self.tail.threads
+        subjects = [about] if reopened else _subjects(judgement)
+        if any(tombstone(subject) in self._erased for subject in subjects):
             return "pending"  # What it is about will never come, and its text must not be kept.
         if key and any(waiting.key == key for waiting in self.tail.waiting.get(about, ())):
             return "duplicate"
@@ -203,6 +209,6 @@ class _Batch:
 
 def _subjects(write: Write) -> list[str]:
     if isinstance(write, Judgement):
-        return [write.about]
+        return [write.about, *([dialogue_key(write.dialogue_id)] if write.dialogue_id else ())]
     keys = [decision_key(write.id), dialogue_key(write.dialogue_id)]
     return keys if write.user_id is None else [*keys, user_key(write.user_id)]
