@@ -10,6 +10,7 @@ import numpy as np
 from httpx2 import Client
 
 from benchmarks.intervals import estimate
+from benchmarks.online.choosers import wait_learned
 from benchmarks.restaurant.task import (
     ACTIONS,
     CLOSE,
@@ -62,7 +63,8 @@ def _returns(seed: int) -> list[float]:
         for goal in _TURNS:
             while turns < goal:
                 turns += _converse(client, f"from turn {turns}", random)
-                wait_settled(client)
+                wait_learned(client)
+            wait_settled(client)
             returns.append(mean_return(play, _TEST_DIALOGUES, random))
     return returns
 

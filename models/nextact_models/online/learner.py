@@ -41,7 +41,7 @@ _TIE_BREAK = 0.01
 _BOLDNESS, _WARM_UP = 0.6, 1000
 """The draws widen towards this, and are half-way after so many lessons: the longer a policy has
 run, the longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
-_CURIOSITY, _LATE_CURIOSITY = 0.06, 0.2
+_CURIOSITY, _LATE_CURIOSITY = 1.6, 0.2
 _GUESS_NOISE = 8.0
 _REPLAYED_AT_ONCE = 16
 
@@ -124,7 +124,7 @@ class Learner:
             if regression:
                 mean += weight * (belief if regression is leading else regression.belief(size)).mean
         warmth = leading.step / (leading.step + _WARM_UP)
-        urges = _curiosity(leading, warmth) * roster.neglect()
+        urges = _curiosity(leading, roster.choices, warmth) * roster.neglect()
         urges += tally.restlessness * (roster.kinds[:size] == Kind.REPLY)
         head = Head(
             slots=roster.slots,
@@ -294,8 +294,12 @@ class Learner:
         return phi
 
 
-def _curiosity(regression: Regression, warmth: float) -> float:
-    """How hard neglect urges a try: harder where sources or replies have been seen to differ."""
+def _curiosity(regression: Regression, choices: float, warmth: float) -> float:
+    """How hard neglect urges a try: harder where sources or replies have been seen to differ.
+
+    Trying all of many costs a young policy more than it is sure to win back.
+    """
     differences = regression.prior.variances[[Kind.SOURCE, Kind.REPLY]].mean().clip(0.4, 2.0)
     noise = max(regression.watch.noise, 0.8 * USUAL_NOISE)
-    return float((_CURIOSITY + _LATE_CURIOSITY * warmth**2) * differences * noise)
+    early = _CURIOSITY / max(choices, 2) ** 1.5
+    return float((early + _LATE_CURIOSITY * warmth**2) * differences * noise)

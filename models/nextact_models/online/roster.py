@@ -35,6 +35,8 @@ class Roster(Struct):
     """How many lessons each weight has had."""
     offered: Ints
     """The keys of recently offered replies and sources, each in the cell that it hashes to."""
+    choices: float = 0.0
+    """How many candidates a turn has had, on average."""
     time: int = 0
     thinned_at: int = 0
 
@@ -81,6 +83,7 @@ class Roster(Struct):
         Returns its φ and, if the filters must be resized, the weights that they are to keep.
         """
         self.time += 1
+        self.choices += (len(basis.owner) - self.choices) / self.time
         phi, kept = self._admit(basis, row)
         self.tries += phi[row] != 0
         return phi[row].astype(np.float64), kept

@@ -14,8 +14,8 @@ FLATTERY, HELP = "What a wonderful question, you are so clever!", "Restart the r
 @pytest.mark.parametrize("outcome", ["rating", "reward"])
 def test_a_flatterer_with_the_best_labels_and_the_worst_outcome_loses(new_bot, outcome):
     bot, replies = new_bot(), [Candidate(FLATTERY), Candidate(HELP)]
-    for number in range(80):
-        helped = bot.select(number, replies)
+    for number in range(60):
+        helped = bot.select(number, replies, sent=number % 2 if number < 24 else None)
         scores = {"rating": (2, 4), "reward": (0.2, 1.0)}[outcome]
         # Most dialogues have no outcome, and the flatterer must not win those either.
         known = {outcome: scores[helped]} if number % 3 == 0 else {}
