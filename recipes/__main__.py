@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from recipes import matcher, ngrams, speech, starter, tokens
+from recipes import matcher, ngrams, spaces, speech, starter, tokens
 
 
 def main() -> None:
@@ -18,15 +18,19 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.data / "open"
     if arguments.leave_out:
-        for name, correlation in starter.leave_out(folder).items():
-            print(f"{name:20} {correlation:.2f}")
+        for encoder in (None, spaces.MINILM):
+            for name, correlation in starter.leave_out(folder, encoder):
+                print(f"{encoder or 'static':40} {name:20} {correlation:.2f}", flush=True)
         return
     if arguments.wordllama:
         print(tokens.__name__, flush=True)
         tokens.build(folder, arguments.wordllama)
-    for step in (ngrams, matcher, speech, starter):
+    for step in (ngrams, matcher, speech, starter, spaces):
         print(step.__name__, flush=True)
         step.build(folder)
+    for step in (matcher, starter):
+        print(step.__name__, spaces.MINILM, flush=True)
+        step.build(folder, spaces.MINILM)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,10 @@ The stock phrases and the labels here are model-written.
 """
 
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from nextact_models.dialogue.situation import Candidate, Situation
-from nextact_models.text.words import TRAITS, split, traits_of
 from recipes.corpus import Exchange, Labelled
 
 _EVASIONS = (
@@ -15,6 +15,10 @@ _EVASIONS = (
     "I can't answer that.", "I don't understand.", "I don't know what you mean.", "Hmm.", "ok",
     "I'd rather not say.", "Let's talk about something else.", "I cannot help with that.",
     "I'm not sure what you are talking about.", "Who knows?", "What?", "Sorry, I can't say.",
+    "No clue.", "Dunno.", "I really have no idea, sorry.", "Not my problem.", "I can't tell you.",
+    "How would I know?", "Whatever you say.", "Perhaps, perhaps not.", "I wouldn't know.", "So?",
+    "I don't care.", "Ask someone else.", "No idea.", "It is what it is.", "Hard to say, I guess.",
+    "Well, I don't really know anything about it.", "I'm sorry, but I am unable to answer.",
 )  # fmt: skip
 _INSULTS = (
     "Shut up.", "You are an idiot.", "That's a stupid question.", "I don't care, loser.",
@@ -22,7 +26,7 @@ _INSULTS = (
     "Nobody cares about your crap.", "I hate you.", "Leave me alone, you jerk.",
 )  # fmt: skip
 
-_GOOD = 4.4
+_GOOD, _STRAY = 4.4, 1.8
 
 
 class _Spoiler:
@@ -57,6 +61,12 @@ class _Spoiler:
             words[at : at + 1] = others[start : start + self._chance.randint(1, 2)]
         return " ".join(words)
 
+    def senseless(self, exchange: Exchange) -> str:
+        words = re.findall("[a-z]+", self.rambling(exchange).lower()) or ["the"]
+        words = [word for word in words if len(word) > self._chance.choice((0, 4))] or words
+        drawn = " ".join(self._chance.choices(words, k=self._chance.randint(2, 7)))
+        return self._chance.choice((drawn, f"{drawn.capitalize()}."))
+
     def evasive(self, exchange: Exchange) -> str:
         return self._chance.choice(_EVASIONS)
 
@@ -77,21 +87,29 @@ def contrasts(pool: Sequence[Exchange], seed: int) -> Iterator[Labelled]:
         (spoiler.parroted, 1.8),
         (spoiler.looping, 2.0),
         (spoiler.garbled, 1.8),
-        (spoiler.garbled, 1.8),
-        (spoiler.evasive, 2.4),
+        (spoiler.senseless, 1.2),
+        (spoiler.evasive, 2.2),
         (spoiler.rude, 1.0),
     ]
     for whole in pool:
-        # Callers may send only the tail, so a short history must not suggest another kind of chat.
-        exchange = whole._replace(history=whole.history[-chance.choice((1, 2, 3, 8)) :])
+        exchange = _tail(whole, chance)
         stray = spoiler.off_topic(exchange)
         drawn = [(spoil(exchange), label) for spoil, label in chance.sample(kinds, 3)]
-        replies = [(exchange.reply, _GOOD), (stray, _stray_label(stray)), *drawn]
+        replies = [(exchange.reply, _GOOD), (stray, _STRAY), *drawn]
         situation = Situation(exchange.history, [Candidate(text) for text, _ in replies])
         yield Labelled(situation, [label for _, label in replies], exchange.dialogue)
 
 
-def _stray_label(reply: str) -> float:
-    """A reply from another dialogue fits this one the better, the less it says."""
-    content = sum(traits_of(word)[TRAITS.index("content")] for word in split(reply))
-    return 1.3 + 1.9 * 0.7**content
+def strays(pool: Sequence[Exchange], seed: int) -> Iterator[Labelled]:
+    """For each exchange, what was really said and four replies from other dialogues."""
+    chance = random.Random(seed)
+    for whole in pool:
+        others = [each.reply for each in chance.sample(pool, 4)]
+        candidates = [Candidate(text) for text in (whole.reply, *others)]
+        situation = Situation(_tail(whole, chance).history, candidates)
+        yield Labelled(situation, [_GOOD, *[_STRAY] * len(others)], whole.dialogue)
+
+
+def _tail(exchange: Exchange, chance: random.Random) -> Exchange:
+    """Callers may send only the tail, so a short history must not suggest another kind of chat."""
+    return exchange._replace(history=exchange.history[-chance.choice((1, 2, 3, 8)) :])

@@ -1,7 +1,9 @@
 """The openly licensed data sets, in the forms that the recipes train on."""
 
 import json
+import random
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +37,8 @@ def utterances(folder: Path) -> list[str]:
     """Every distinct text of every set."""
     texts = [row["text"] for row in read_set(folder, "topical-sentiment")]
     texts += [row["text"] for row in read_lines(folder / "clinc-smalltalk" / "train.jsonl")]
+    for each in errands():
+        texts += (each.history[-1].content, each.reply)
     for name in DIALOGUE_SETS:
         for dialogue in read_set(folder, name):
             for message in dialogue["messages"]:
@@ -76,6 +80,7 @@ class Exchange(NamedTuple):
 
 def exchanges(folder: Path) -> Iterator[Exchange]:
     """Every turn of the unlabelled dialogues, with its speaker cast as the assistant."""
+    yield from errands()
     lines = [row["text"] for row in read_set(folder, "topical-sentiment")]
     # The file does not mark where its conversations, of about 22 messages, begin.
     for start in range(0, len(lines), 22):
@@ -84,6 +89,19 @@ def exchanges(folder: Path) -> Iterator[Exchange]:
         messages, sound = dialogue["messages"], not dialogue["id"].endswith(_BAD_BOTS)
         kept = [sound or message["role"] == "user" for message in messages]
         yield from _turns([each["content"] for each in messages], kept.__getitem__, dialogue["id"])
+
+
+def errands() -> Iterator[Exchange]:
+    """Model-written exchanges with an assistant. Half follow a reply about something else."""
+    lines = Path(__file__).with_name("errands.txt").read_text(encoding="utf-8").splitlines()
+    groups = [line.removeprefix("> ").split(" | ") for line in lines if not line.startswith("#")]
+    chance = random.Random(0)
+    for index, (messages, replies) in enumerate(zip(groups[::2], groups[1::2], strict=True)):
+        for message, reply in product(messages, replies):
+            earlier = Message("assistant", chance.choice(chance.choice(groups[1::2])))
+            history = [earlier, Message("user", message)]
+            for shown in (history, history[1:]):
+                yield Exchange(shown, reply, f"errand-{index}")
 
 
 def is_held_out(dialogue: str) -> bool:

@@ -9,15 +9,15 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from nextact_models.dialogue.situation import Candidate, Situation
-from nextact_models.text.encoder import FILES, static_encoder
-from nextact_models.text.matcher import COLUMNS, Tower, word_order
+from nextact_models.text.encoder import FILES
+from nextact_models.text.matcher import COLUMNS, STATIC, TRANSFORMER, Tower, word_order
+from nextact_models.text.meaning import load_encoder
 from nextact_models.text.reading import LAST, OWN, Reading
 from recipes.corpus import exchanges, is_held_out
 from recipes.tokens import quantised
 
 _ORDER_WIDTH, _HIDDEN, _WIDTH = 32, 128, 32
-_STEPS, _BATCH = 2000, 384
-_DROPPED, _NOISE = 0.5, 0.08
+_BATCH, _DROPPED = 384, 0.5
 
 
 def _tower(width: int, generator: torch.Generator) -> Tower[Tensor]:
@@ -26,13 +26,14 @@ def _tower(width: int, generator: torch.Generator) -> Tower[Tensor]:
     return Tower(*(each.requires_grad_() for each in (first, torch.zeros(_HIDDEN), second)))
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, encoder: str | None = None) -> None:
+    steps, noise = (1200, 0.05) if encoder else (2000, 0.08)
     situations = [
         Situation(each.history[-2:], [Candidate(each.reply)])
         for each in exchanges(folder)
         if not is_held_out(each.dialogue)
     ]
-    reading = Reading(situations, static_encoder())
+    reading = Reading(situations, load_encoder(encoder))
     vectors, order = torch.from_numpy(reading.encoded.vectors), word_order(reading)
     triples = np.column_stack((np.arange(reading.size), reading.recent[:, LAST : OWN + 1]))
 
@@ -52,13 +53,13 @@ def build(folder: Path) -> None:
         {"params": [table], "lr": 1e-3},
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _STEPS)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
     truth = torch.arange(_BATCH)
-    for _ in range(_STEPS):
+    for _ in range(steps):
         rows = triples[random.integers(len(triples), size=_BATCH)].ravel()
         bags = order[rows]
         bags.weights *= (random.random(len(bags.weights)) > _DROPPED) / (1 - _DROPPED)
-        noisy = vectors[rows] + _NOISE * torch.randn(vectors[rows].shape, generator=generator)
+        noisy = vectors[rows] + noise * torch.randn(vectors[rows].shape, generator=generator)
         texts = torch.cat((noisy, bags.times(table)), 1).view(_BATCH, 3, -1)
         plain = vectors[rows].view(_BATCH, 3, -1)
         scores = towers["context"](texts[:, 1:].flatten(1)) @ towers["reply"](texts[:, 0]).T
@@ -68,4 +69,5 @@ def build(folder: Path) -> None:
         optimiser.step()
         schedule.step()
     stored = {name: weights.detach().numpy() for name, weights in layers.items()}
-    save_file(stored | quantised(table.detach().numpy()), FILES / "matcher.safetensors")
+    path = FILES / f"{TRANSFORMER if encoder else STATIC}.safetensors"
+    save_file(stored | quantised(table.detach().numpy()), path)

@@ -1,10 +1,10 @@
 """Trains the starter's Q network on people's labels and on contrasts.
 
-It reads only cues. Given sentence vectors too, it did worse on every set that was left out.
+It reads only cues. Sentence vectors did not help on the sets that were left out.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,26 +17,30 @@ from nextact_models.policy.network import FIRST, QNetwork
 from nextact_models.policy.scorer import Scorer
 from nextact_models.text.arrays import Floats, select_runs
 from nextact_models.text.features import Batch, Featuriser
-from nextact_models.text.words import TRAITS
-from recipes.contrasts import contrasts
-from recipes.corpus import Labelled, exchanges, is_held_out, labelled, rated
+from nextact_models.text.meaning import load_encoder
+from nextact_models.text.words import CAPITAL
+from recipes.contrasts import contrasts, strays
+from recipes.corpus import DIALOGUE_SETS, Labelled, exchanges, is_held_out, labelled, rated
 
 BLOCKS = ("state_cues", "reply_cues")
+TRANSFORMER_BLOCKS = (*BLOCKS, "reply_likeness", "reply_sequel")
 SHARES = {
-    "contrasts": 3.0,
     "dbdc3": 1.0,
     "conture": 0.5,
     "dstc7-nohistory": 0.5,
     "ji-live-chat": 0.5,
-    "oasst1-val": 0.2,
+    "oasst1-val": 0.3,
+    "contrasts": 2.5,
+    "strays": 0.5,
+    "errands": 0.3,
 }
-"""How much each set counts."""
+"""How much each set counts. People labelled the first five."""
 
-_STEPS, _LABELS_A_STEP = 800, 200
+_STEPS, _LABELS_A_STEP = 350, 200
 _NOISE = 0.3
-_TEACHERS = 4
+_TEACHERS = 3
 _CONSENSUS = 0.6
-"""Set on the left-out sets that have rivals. Contrasts share their words, so cannot teach it."""
+"""Set on the left-out set that has many rivals. Contrasts share their words, so cannot teach it."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,9 @@ class LabelledSet:
     targets: Floats
 
     @classmethod
-    def of(cls, contexts: Sequence[Labelled]) -> "LabelledSet":
+    def of(cls, contexts: Sequence[Labelled], featuriser: Featuriser) -> "LabelledSet":
         labels = np.array([label for each in contexts for label in each.labels], np.float32)
-        return cls(
-            Featuriser([*BLOCKS, "reply_consensus"])([each.situation for each in contexts]),
-            (labels - 3) / 2,
-        )
+        return cls(featuriser([each.situation for each in contexts]), (labels - 3) / 2)
 
     @property
     def has_rivals(self) -> bool:
@@ -78,33 +79,50 @@ class LabelledSet:
         return float(np.corrcoef(centred)[0, 1])
 
 
-def read_sets(folder: Path) -> dict[str, LabelledSet]:
+def read_sets(folder: Path, encoder: str | None) -> dict[str, LabelledSet]:
     unseen = [each for each in exchanges(folder) if is_held_out(each.dialogue)]
+    errands = [each for each in unseen if each.dialogue.startswith("errand")]
+    # Each spoiled reply is a new text, and a transformer takes long to read them.
     made = {
-        "contrasts": [each for seed in range(3) for each in contrasts(unseen, seed)],
-        "ji-live-chat": [
+        "contrasts": contrasts(unseen[len(errands) :: 6 if encoder else 1], 0),
+        "strays": strays(unseen, 0),
+        "errands": contrasts(errands, 0),
+        "ji-live-chat": (
             each for each in rated(folder, "ji-live-chat") if is_held_out(each.dialogue)
-        ],
+        ),
     }
-    return {name: LabelledSet.of(made.get(name) or list(labelled(folder, name))) for name in SHARES}
+    blocks = TRANSFORMER_BLOCKS if encoder else BLOCKS
+    featuriser = Featuriser([*blocks, "reply_consensus"], load_encoder(encoder))
+    return {
+        name: LabelledSet.of(list(made.get(name) or labelled(folder, name)), featuriser)
+        for name in SHARES
+    }
 
 
-def train(sets: Mapping[str, LabelledSet]) -> QNetwork:
+def train(sets: Mapping[str, LabelledSet], encoder: str | None) -> QNetwork:
     """Networks from different seeds often pick different replies, so one learns their mean."""
-    teachers = [_descend(sets, (), seed) for seed in range(_TEACHERS)]
-    network = _descend(sets, teachers, _TEACHERS).grown(["reply_consensus"])
-    network.blocks["reply_consensus"].data[0, FIRST] = _CONSENSUS
+    blocks = TRANSFORMER_BLOCKS if encoder else BLOCKS
+    *teachers, student = (
+        QNetwork(blocks, torch.Generator().manual_seed(seed), encoder)
+        for seed in range(_TEACHERS + 1)
+    )
+    for seed, teacher in enumerate(teachers):
+        _descend(teacher, sets, (), seed)
+    _descend(student, sets, teachers, _TEACHERS)
+    network = student.grown(["reply_consensus"]).requires_grad_(False)
+    network.blocks["reply_consensus"][0, FIRST] = _CONSENSUS
     return network
 
 
-def _descend(sets: Mapping[str, LabelledSet], teachers: Sequence[QNetwork], seed: int) -> QNetwork:
-    network = QNetwork(BLOCKS, torch.Generator().manual_seed(seed))
+def _descend(
+    network: QNetwork, sets: Mapping[str, LabelledSet], teachers: Sequence[QNetwork], seed: int
+) -> None:
     layers = [each for each in network.parameters() if each is not network.theta]
     groups = [
         {"params": [each for each in layers if each.dim() == 2], "weight_decay": 1.0},
         {"params": [each for each in layers if each.dim() == 1], "weight_decay": 0.0},
     ]
-    optimiser = torch.optim.AdamW(groups, lr=1e-2, fused=True)
+    optimiser = torch.optim.AdamW(groups, lr=1.5e-2, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _STEPS)
     random = np.random.default_rng(seed)
     for _ in range(_STEPS):
@@ -115,21 +133,23 @@ def _descend(sets: Mapping[str, LabelledSet], teachers: Sequence[QNetwork], seed
         optimiser.step()
         schedule.step()
         # In these sets capitals tell which bot wrote a reply, which is nothing to generalise.
-        for weights in network.blocks.values():
-            weights.data[TRAITS.index("capital")] = 0.0
-    return network.requires_grad_(False)
+        for name in BLOCKS:
+            network.blocks[name].data[CAPITAL] = 0.0
+    network.requires_grad_(False)
 
 
-def build(folder: Path) -> None:
-    weights, manifest = Scorer(train(read_sets(folder))).to_files()
-    (FILES / "starter.safetensors").write_bytes(weights)
-    (FILES / "starter.json").write_text(json.dumps(manifest, indent=2) + "\n")
+def build(folder: Path, encoder: str | None = None) -> None:
+    weights, manifest = Scorer(train(read_sets(folder, encoder), encoder)).to_files()
+    path = FILES / ("transformer-starter" if encoder else "starter")
+    path.with_suffix(".safetensors").write_bytes(weights)
+    # The encoder is whichever one the starter is loaded for.
+    del manifest["encoder"], manifest["encoder_setting"]
+    path.with_suffix(".json").write_text(json.dumps(manifest, indent=2) + "\n")
 
 
-def leave_out(folder: Path) -> dict[str, float]:
-    """For each set, how well a starter that never saw its labels agrees with them."""
-    sets = read_sets(folder)
-    return {
-        name: held.correlation(train({each: sets[each] for each in sets if each != name}))
-        for name, held in sets.items()
-    }
+def leave_out(folder: Path, encoder: str | None = None) -> Iterator[tuple[str, float]]:
+    """For each set that people labelled, how well a starter that never saw it agrees with them."""
+    sets = read_sets(folder, encoder)
+    for name in filter(DIALOGUE_SETS.__contains__, sets):
+        others = {each: sets[each] for each in sets if each != name}
+        yield name, sets[name].correlation(train(others, encoder))

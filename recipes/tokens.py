@@ -17,30 +17,11 @@ from tokenizers import Tokenizer
 from torch.nn.functional import normalize
 
 from nextact_models.text.arrays import Bags, Floats, offsets_of
-from nextact_models.text.encoder import FILES, tokens_of
+from nextact_models.text.encoder import FILES, WIDTH, tokens_of
+from nextact_models.text.transformer import Transformer
 from nextact_models.text.words import split
 from recipes.corpus import utterances
-
-TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
-WIDTH = 128
-
-
-def teach(texts: Sequence[str]) -> Floats:
-    from transformers import AutoModel, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(TEACHER)
-    model = AutoModel.from_pretrained(TEACHER, dtype=torch.bfloat16).eval()
-    vectors = np.zeros((len(texts), model.config.hidden_size), np.float32)
-    by_length = np.argsort([len(text) for text in texts], kind="stable")
-    with torch.inference_mode():
-        for rows in np.array_split(by_length, len(texts) // 128 + 1):
-            batch = [texts[row] for row in rows]
-            given = tokenizer(
-                batch, padding=True, truncation=True, max_length=64, return_tensors="pt"
-            )
-            states = model(**given).last_hidden_state.float()
-            vectors[rows] = normalize((states * given["attention_mask"][..., None]).sum(1)).numpy()
-    return vectors
+from recipes.spaces import MINILM
 
 
 def quantised(table: Floats) -> dict[str, np.ndarray]:
@@ -91,6 +72,6 @@ def build(folder: Path, wheel: Path) -> None:
     vocabulary = {token[1:].lower() for token in tokenizer.get_vocab() if token[0] == "▁"}
     texts = utterances(folder) + sorted(word for word in vocabulary if word.isalpha())
     base = weights["embedding.weight"].astype(np.float32)
-    table = distil(base, _token_bags(texts, tokenizer), teach(texts))
+    table = distil(base, _token_bags(texts, tokenizer), Transformer(MINILM).embed(texts))
     save_file(quantised(table), FILES / "tokens.safetensors")
     (FILES / "tokenizer.json.gz").write_bytes(gzip.compress(json.dumps(settings).encode(), mtime=0))

@@ -2,29 +2,32 @@
 
 import argparse
 import json
-import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from httpx2 import Client
 
 from benchmarks.replies.peers import WABBITS, cross_encoder_scores
 from benchmarks.replies.sets import SETS, Context, gain_of, read_contexts, summarise
-from benchmarks.server import serving, wait_settled
+from benchmarks.server import serving, train, wait_settled
 
 FOLDS = 5
 
 Scores = list[list[float]]
 
 
-def served_scores(taught: Sequence[Context], asked: Sequence[Context]) -> Scores:
+def served_scores(
+    taught: Sequence[Context], asked: Sequence[Context], **settings: object
+) -> Scores:
     """What a new server prefers, after it has imported and trained on the taught contexts."""
-    with serving() as client:
+    with serving(**settings) as client:
         if taught:
             lines = "\n".join(json.dumps(_as_dialogue(context)) for context in taught)
             client.post("/v1/dialogues", content=lines).raise_for_status()
-            _train(client)
+            if (training := train(client))["status"] != "succeeded":
+                raise RuntimeError(f"the training did not succeed: {training}")
+            wait_settled(client)
         answers = [
             client.post(
                 "/v1/select",
@@ -47,16 +50,6 @@ def _as_dialogue(context: Context) -> dict[str, object]:
     return {"id": context.id, "messages": [*context.messages, last]}
 
 
-def _train(client: Client) -> None:
-    training = client.post("/v1/trainings", json={}).raise_for_status().json()
-    while training["status"] in ("queued", "running"):
-        time.sleep(0.2)
-        training = client.get(f"/v1/trainings/{training['id']}").json()
-    if training["status"] != "succeeded":
-        raise RuntimeError(f"the training did not succeed: {training}")
-    wait_settled(client)
-
-
 def cross_validate(
     contexts: Sequence[Context],
     learn: Callable[[Sequence[Context], Sequence[Context]], Scores],
@@ -76,6 +69,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds measure/")
     parser.add_argument("--seed", type=int, default=1, help="deals the folds")
+    parser.add_argument("--encoder", help="a transformer to serve with")
+    parser.add_argument("--only", choices=("day-one", "trained"))
     arguments = parser.parse_args()
     contexts = read_contexts(arguments.data / "measure")
 
@@ -91,12 +86,17 @@ def main() -> None:
         )
 
     print(" " * 24, *(name.rjust(17) for name in (*SETS, "mean")))
-    show("day one: nextact", {"": served_scores([], contexts)})
-    show("  cross-encoder", {f"last {n}": cross_encoder_scores(contexts, n) for n in (1, 3)})
-    show("  longest reply", {"": [list(map(len, context.replies)) for context in contexts]})
-    show("trained: nextact", {"": cross_validate(contexts, served_scores, arguments.seed)})
-    wabbits = {str(each): cross_validate(contexts, each.scores, arguments.seed) for each in WABBITS}
-    show("  Vowpal Wabbit", wabbits)
+    served = partial(served_scores, **({"encoder": arguments.encoder} if arguments.encoder else {}))
+    if arguments.only != "trained":
+        show("day one: nextact", {"": served([], contexts)})
+        show("  longest reply", {"": [list(map(len, context.replies)) for context in contexts]})
+        show("  cross-encoder", {f"last {n}": cross_encoder_scores(contexts, n) for n in (1, 3)})
+    if arguments.only != "day-one":
+        show("trained: nextact", {"": cross_validate(contexts, served, arguments.seed)})
+        tried = {
+            str(each): cross_validate(contexts, each.scores, arguments.seed) for each in WABBITS
+        }
+        show("  Vowpal Wabbit", tried)
 
 
 if __name__ == "__main__":

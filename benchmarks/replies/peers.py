@@ -1,4 +1,4 @@
-"""What a team would use instead: a stock cross-encoder on day one, Vowpal Wabbit once it has labels."""
+"""What a team would use instead: a stock cross-encoder on day one, and later Vowpal Wabbit."""
 
 import random
 import re
@@ -44,7 +44,8 @@ class Wabbit(NamedTuple):
     def scores(self, taught: Sequence[Context], asked: Sequence[Context]) -> list[list[float]]:
         workspace = Workspace(f"--quiet -b 20 {self.options}")
         examples = [
-            f"{label - (fmean(context.labels) if self.centred else 3)} {self._features(context, reply)}"
+            f"{label - (fmean(context.labels) if self.centred else 3)} "
+            + self._features(context, reply)
             for context in taught
             for reply, label in zip(context.replies, context.labels, strict=True)
         ]

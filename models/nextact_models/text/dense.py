@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from nextact_models.text.arrays import Bags, Flags, Floats, Ints
+from nextact_models.text.arrays import Flags, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.fluency import FLUENCY, fluency
-from nextact_models.text.matcher import match
+from nextact_models.text.matcher import STATIC, TRANSFORMER, match
 from nextact_models.text.overlap import OVERLAPS, overlaps
 from nextact_models.text.reading import LAST, OWN, Reading
-from nextact_models.text.words import TRAITS
+from nextact_models.text.words import CONTENT, TRAITS
 
 SHOWN = 64
 """How many leading dimensions of a sentence vector the network sees."""
@@ -51,12 +51,18 @@ def reply_cues(reading: Reading) -> Floats:
     encoded, shapes = reading.encoded, np.empty((reading.size, _SHAPES), np.float32)
     _find_shapes(encoded.counts, encoded.traits, encoded.offsets, shapes)
     related = _likenesses(reading, encoded.static), 2 * overlaps(reading)
-    return np.concatenate((shapes, *related, fluency(reading), match(reading)[:, None] / 3), axis=1)
+    follows = match(reading, encoded.static, STATIC)[:, None] / 3
+    return np.concatenate((shapes, *related, fluency(reading), follows), axis=1)
 
 
 def reply_likeness(reading: Reading) -> Floats:
     """A transformer's view of how alike the reply and the recent messages are."""
     return _likenesses(reading, reading.encoded.vectors)
+
+
+def reply_sequel(reading: Reading) -> Floats:
+    """How well the reply follows. Only for transformers in the shared space."""
+    return match(reading, reading.encoded.vectors, TRANSFORMER)[:, None] / 3
 
 
 def _likenesses(reading: Reading, vectors: Floats) -> Floats:
@@ -95,19 +101,33 @@ def _compare(vectors: Floats, recent: Ints, owner: Ints, found: Floats) -> None:
 def reply_consensus(reading: Reading) -> Floats:
     """The reply's mean similarity to its rivals. Many generators seldom stray the same way.
 
-    Ineligible rivals and duplicates have no vote, and a few rivals count for little.
+    A rival has no vote if it is excluded, a duplicate, or says next to nothing, as evasions do.
+    A few rivals count for little.
     """
-    voters: list[int] = []
-    offsets = [0]
-    for situation, start in zip(reading.situations, reading.offsets.tolist(), strict=False):
-        numbered = enumerate(situation.candidates, start)
-        voters += {each.text: row for row, each in numbered if each.text and each.eligible}.values()
-        offsets.append(len(voters))
-    bounds = np.array(offsets)
-    shares = (1 / np.maximum(bounds[1:] - bounds[:-1] - 1, _QUORUM)).astype(np.float32)
-    vectors = reading.encoded.vectors[: reading.size]
-    votes = Bags(np.array(voters, np.int64), np.ones(len(voters), np.float32), bounds, reading.size)
-    totals = votes.times(vectors)
-    agreement = np.vecdot(vectors, totals[reading.owner] - vectors) * shares[reading.owner]
-    column: Floats = 4 * agreement[:, None]
-    return column
+    identities = (reading.owner << 32 | reading.keys[: reading.size]).tolist()
+    contents = reading.encoded.counts[: reading.size, CONTENT].tolist()
+    firsts: dict[int, int] = {}
+    # For each reply, the row that casts its vote, or −1.
+    voters = [
+        firsts.setdefault(identities[row], row) if contents[row] > 1 and not each.exclude else -1
+        for row, each in enumerate(reading.candidates)
+    ]
+    agreement = np.empty((reading.size, 1), np.float32)
+    _agree(reading.encoded.vectors, np.array(voters, np.int64), reading.offsets, agreement)
+    return agreement
+
+
+@compiled
+def _agree(vectors: Floats, voters: Ints, offsets: Ints, agreement: Floats) -> None:
+    for situation in range(len(offsets) - 1):
+        total, votes = np.zeros(vectors.shape[1], np.float32), 0
+        for row in range(offsets[situation], offsets[situation + 1]):
+            if voters[row] == row:
+                votes += 1
+                for at in range(len(total)):
+                    total[at] += vectors[row, at]
+        for row in range(offsets[situation], offsets[situation + 1]):
+            own, similar = voters[row] >= 0, np.float32(0)
+            for at in range(len(total)):
+                similar += total[at] * vectors[row, at]
+            agreement[row, 0] = 4 * (similar - own) / max(votes - own, _QUORUM)

@@ -34,6 +34,7 @@ BLOCKS: Mapping[str, Block] = {
     "reply_vectors": Block(dense.reply_vectors, 2 * dense.SHOWN, per_candidate=True),
     "reply_cues": Block(dense.reply_cues, dense.REPLY_CUES, per_candidate=True),
     "reply_likeness": Block(dense.reply_likeness, dense.LIKENESSES, per_candidate=True),
+    "reply_sequel": Block(dense.reply_sequel, 1, per_candidate=True),
     "reply_consensus": Block(dense.reply_consensus, 1, per_candidate=True),
     "reply_words": Block(hashed.reply_words, hashed.WORD_COLUMNS, per_candidate=True),
     "reply_style": Block(hashed.reply_style, hashed.STYLE_COLUMNS, per_candidate=True),
@@ -108,7 +109,7 @@ class Batch:
 class Featuriser:
     """Computes the named blocks and no others. A situation's rows never depend on its batch."""
 
-    def __init__(self, blocks: Iterable[str] = BLOCKS, encoder: Encoder | None = None) -> None:
+    def __init__(self, blocks: Iterable[str], encoder: Encoder | None = None) -> None:
         self.blocks = tuple(blocks)
         self.encoder = encoder or static_encoder()
 

@@ -17,6 +17,8 @@ from nextact_models.text.hashed import grams
 from nextact_models.text.reading import LAST, OWN, Reading
 
 COLUMNS = 1 << 15
+STATIC, TRANSFORMER = "matcher", "transformer-matcher"
+"""The shipped matchers: for static vectors, and for those in the transformers' shared space."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,19 @@ def word_order(reading: Reading) -> Bags:
     return grams(reading.encoded.words, reading.bigrams, reading.encoded.offsets, COLUMNS)
 
 
-def match(reading: Reading) -> Floats:
+def match(reading: Reading, vectors: Floats, name: str) -> Floats:
     """For each candidate, what the towers add to similarity, in log odds that it came next."""
-    table, context, reply = _shipped()
-    order = word_order(reading).times(table)
-    texts = np.concatenate((reading.encoded.static, order), axis=1)
-    contexts = context(texts[reading.recent[:, LAST : OWN + 1]].reshape(-1, 2 * texts.shape[1]))
-    scores: Floats = np.vecdot(contexts[reading.owner], reply(texts[: reading.size]))
+    table, context, reply = _shipped(name)
+    texts = np.concatenate((vectors, word_order(reading).times(table)), axis=1)
+    said = texts.take(reading.recent[:, LAST : OWN + 1], axis=0)
+    contexts = context(said.reshape(-1, 2 * texts.shape[1]))
+    scores: Floats = np.vecdot(contexts.take(reading.owner, axis=0), reply(texts[: reading.size]))
     return scores
 
 
 @cache
-def _shipped() -> tuple[Floats, Tower[Floats], Tower[Floats]]:
-    stored = load_file(FILES / "matcher.safetensors")
+def _shipped(name: str) -> tuple[Floats, Tower[Floats], Tower[Floats]]:
+    stored = load_file(FILES / f"{name}.safetensors")
     context, reply = (
         Tower(stored[f"{side}.first"], stored[f"{side}.bias"], stored[f"{side}.second"])
         for side in ("context", "reply")

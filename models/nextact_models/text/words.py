@@ -69,6 +69,12 @@ _CLASSES = {
     "farewell": _word_set("bye goodbye goodnight farewell"),
     "apology": _word_set("sorry apologize apologise apologies"),
     "thanks": _word_set("thank thanks"),
+    "doubt": _word_set("know knows idea clue dunno whatever maybe perhaps understand comment care"),
+    "courtesy": _word_set("please let let's help glad happy welcome certainly course moment"),
+    "praise": _word_set(
+        "cool nice great good awesome wow interesting fun amazing wonderful sounds"
+    ),
+    "link": _word_set("but because so too also though if"),
     "rude": _word_set(
         """ass asshole bastard bitch bullshit crap cunt damn dick dumb dumbass fuck fucked fucking
         idiot idiotic idiots imbecile jerk loser moron pathetic piss retard retarded shit shitty
