@@ -7,21 +7,21 @@ from typing import Annotated, Any
 
 import typer
 
-_RACING_PACE = 20
+_RACING_PACE = 10
 """Dialogues a second at most, which leaves the worker time to train and a person time to watch."""
 _RESTING_PACE = 5
 _MOST_DIALOGUES = 5_000
-_A_LINE = 50
+_A_LINE = 25
 
 _INTRODUCTION = """
 Dashboard: {url}/#/experiments
 
 Simulated customers are writing to a help desk. Apologies and vouchers please them and solve
-nothing; the right questions annoy them and lead to the fix. Half get "{learner}", which learns
-from their feedback, and half get "{control}", the same policy frozen as it ships.
+nothing; the right questions annoy them and lead to the fix. Half get "{control}", the policy as
+it ships. Half get "{learner}", which starts as the same policy and is now learning: from {old}
+old dialogues of a bot that picked at random, and from each new one.
 
-Mean rating so far, from 1 to 5:
-{heading}"""
+Mean rating so far, from 1 to 5:"""
 
 
 def demo(
@@ -32,15 +32,17 @@ def demo(
     from nextact_service.demo import trial
     from nextact_service.demo.throwaway import throwaway_server
 
+    began = time.monotonic()
     typer.echo("Starting a throwaway server. Ctrl-C stops it and deletes its data.")
     with suppress(KeyboardInterrupt), throwaway_server(port) as client:
+        trial.learn_from_old_log(client, seed)
         trial.start(client)
         arms = {"learner": trial.LEARNER, "control": trial.CONTROL}
-        heading = _line("dialogues", *arms.values())
-        typer.echo(_INTRODUCTION.format(url=client.base_url, heading=heading, **arms))
+        typer.echo(_INTRODUCTION.format(url=client.base_url, old=trial.OLD_DIALOGUES, **arms))
+        typer.echo(_line("dialogues", *arms.values()))
         customers = trial.customers(client, seed)
         for served in _paced(trial.in_step_with_training(client, customers), _RACING_PACE):
-            if served % _A_LINE == 0 and _announce(served, trial.standing(client)):
+            if served % _A_LINE == 0 and _announce(served, trial.standing(client), began):
                 break
         typer.echo(f"Customers keep coming. Look around at {client.base_url}, then Ctrl-C.")
         for _ in _paced(customers, _RESTING_PACE):
@@ -60,12 +62,13 @@ def _paced(customers: Iterator[int], a_second: int) -> Iterator[int]:
         began = time.monotonic()
 
 
-def _announce(served: int, experiment: dict[str, Any]) -> bool:
+def _announce(served: int, experiment: dict[str, Any], began: float) -> bool:
     """Prints how the experiment stands, and returns whether that is final."""
     ratings = [arm["metrics"]["rating"]["value"] for arm in experiment["arms"]]
     typer.echo(_line(str(served), *("-" if each is None else f"{each:.2f}" for each in ratings)))
     if experiment["winner"]:
-        typer.secho(f"\nWinner: {experiment['winner']}", bold=True)
+        seconds = time.monotonic() - began
+        typer.secho(f"\nWinner: {experiment['winner']}, after {seconds:.0f} seconds", bold=True)
     elif experiment["status"] == "running":
         return False
     typer.echo(experiment["summary"])

@@ -1,22 +1,24 @@
-"""Plays the help desk against a server, as an A/B test. The bot only selects and gives feedback."""
+"""Plays the help desk against a server, as an A/B test, by the routes that any bot would use."""
 
 import time
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import httpx2
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 
 from nextact_models.dialogue.situation import Candidate, Situation
 from nextact_service.demo.help_desk import HelpDesk
-from nextact_service.demo.world import World
+from nextact_service.demo.played import document
+from nextact_service.demo.world import World, at_random, play
 
 EXPERIMENT = "help-desk"
 LEARNER, CONTROL = "default", "starter"
 """The same weights at first. Only one of them learns."""
+OLD_DIALOGUES = 500
 
-_A_TRAINING = 100
+_A_TRAINING = 150
 """A training may take this many dialogues, and at most twice as many, before the next waits."""
 _PLANNED_DIALOGUES = 600
 
@@ -28,6 +30,15 @@ class _DemoDesk(HelpDesk):
 
     def word(self, move: str) -> Candidate:
         return Candidate(text=super().word(move).text, source=move)
+
+
+def learn_from_old_log(client: httpx2.Client, seed: int) -> None:
+    """The log of a bot that picked at random. Gathering as much live would take the minute."""
+    world = _DemoDesk(seed)
+    played = (play(world, at_random)[0] for _ in range(OLD_DIALOGUES))
+    lines = json.Encoder().encode_lines([document(each, f"old-{each.id}") for each in played])
+    client.post("/v1/dialogues", content=lines).raise_for_status()
+    _post(client, "/v1/trainings", policy=LEARNER)
 
 
 def start(client: httpx2.Client) -> None:
@@ -50,7 +61,7 @@ def standing(client: httpx2.Client) -> dict[str, Any]:
 
 def customers(client: httpx2.Client, seed: int) -> Iterator[int]:
     """Serves one customer after another, and yields how many there have been."""
-    world = _DemoDesk(seed)
+    world = _DemoDesk(seed + 2**32)  # Not the customers of the old log.
     for number in count(1):
         converse(client, world, f"customer-{seed}-{number}")
         yield number
@@ -58,14 +69,11 @@ def customers(client: httpx2.Client, seed: int) -> Iterator[int]:
 
 def in_step_with_training(client: httpx2.Client, served: Iterator[int]) -> Iterator[int]:
     """Holds customers back for a slow training, so that a busy machine tells the same story."""
-    awaited: list[dict[str, Any]] = []
-    for number in served:
-        yield number
-        if number % _A_TRAINING == 0:
-            for training in awaited:
-                while not _get(client, f"/v1/trainings/{training['id']}")["finished_at"]:
-                    time.sleep(0.5)
-            awaited = _get(client, "/v1/trainings?limit=1")["trainings"]
+    while True:
+        latest = _get(client, "/v1/trainings?limit=1")["trainings"][0]
+        yield from islice(served, _A_TRAINING)
+        while not _get(client, f"/v1/trainings/{latest['id']}")["finished_at"]:
+            time.sleep(0.5)
 
 
 def converse(client: httpx2.Client, world: World, dialogue_id: str) -> None:

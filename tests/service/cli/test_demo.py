@@ -25,7 +25,7 @@ def test_the_demo_plays_an_experiment_and_leaves_nothing_behind_after_ctrl_c(tmp
         try:
             found = (re.match(r"Dashboard: (http://[^/]+)/", line) for line in demo.stdout)
             url = next(filter(None, found))[1]
-            assert any(re.fullmatch(r" +50( +\d\.\d\d){2}\n", line) for line in demo.stdout)
+            assert any(re.fullmatch(r" +25( +\d\.\d\d){2}\n", line) for line in demo.stdout)
             with httpx2.Client(base_url=url, trust_env=False, timeout=60) as client:
                 assert "nextact" in client.get("/").text
                 arms = client.get("/v1/experiments/help-desk").json()["arms"]
