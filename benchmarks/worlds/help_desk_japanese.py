@@ -1,5 +1,9 @@
 """The help desk's lines in Japanese, which is written without spaces. They are model-written."""
 
+from nextact_service.demo import help_desk_lines
+
+PROBLEMS = help_desk_lines.PROBLEMS
+
 OPENINGS = {
     "delivery": (
         "配達で問題がありました。",

@@ -1,5 +1,9 @@
 """The help desk's lines in Spanish. They are model-written."""
 
+from nextact_service.demo import help_desk_lines
+
+PROBLEMS = help_desk_lines.PROBLEMS
+
 OPENINGS = {
     "delivery": (
         "Algo ha salido mal con mi envío.",

@@ -117,7 +117,7 @@ class StaticEncoder:
 
 @compiled
 def _look_up(found: Ints, index: Ints, size: int, rows: Ints, firsts: Ints) -> int:
-    """Finds each word's row in a hash table, whose length is a power of two. New words get the next.
+    """Finds each word's row in a hash table, whose length is a power of two, or gives it one.
 
     Returns how many are new, with their first uses in `firsts`, or −1 if they do not fit.
     """

@@ -32,7 +32,8 @@ PROBES = (
     "Can you book a table for two?", "Whales are mammals, not fish.", "ok cool", "Goodbye!",
     "Your refund of $20 is on its way.", "I work as a nurse and have two dogs.", "Why not?",
     "Which city are you flying from?", "It might rain, so take a coat.", "That film was so funny.",
-    "Here is a function that sorts the list.", "Who won the game last night?", "ありがとうございます",
+    "Here is a function that sorts the list.", "Who won the game last night?",
+    "ありがとうございます",
 )  # fmt: skip
 """A model is recognised by its vectors for these, whatever its name and format."""
 

@@ -79,7 +79,7 @@ def _weights_in(folder: Path) -> Path | None:
 
 
 def _fetch(name: str) -> Path:
-    """A model that is in the hub's cache is used as it is, so it neither changes nor needs a network."""
+    """A model in the hub's cache is used as it is, so it neither changes nor needs a network."""
     from huggingface_hub import list_repo_files, snapshot_download
 
     with suppress(OSError):
