@@ -11,9 +11,9 @@ import httpx2
 from msgspec.structs import replace
 
 from benchmarks.server import serving, train
-from benchmarks.speed.logs import document as document
+from benchmarks.speed.logs import document
 from nextact_service.demo.help_desk import HelpDesk
-from nextact_service.demo.trial import converse as converse
+from nextact_service.demo.trial import converse
 from nextact_service.demo.world import at_random, play
 
 _MOST_DIALOGUES = 400
@@ -46,6 +46,10 @@ def _solved(client: httpx2.Client, world: HelpDesk) -> float:
     return fmean(solved)
 
 
+def _live(client: httpx2.Client) -> int:
+    return int(client.get("/v1/status").json()["live"]["default"])
+
+
 def _run(seed: int, logged: int) -> list[object]:
     with serving() as client:
         world = HelpDesk(seed)
@@ -61,8 +65,7 @@ def _run(seed: int, logged: int) -> list[object]:
         misled = train(client)
         fate = "refused"
         if misled["promoted"]:
-            live = lambda: client.get("/v1/policies/default").json()["live"]  # noqa: E731
-            after = _talk_until(client, world, lambda: live() == sound)
+            after = _talk_until(client, world, lambda: _live(client) == sound)
             fate = f"rolled back after {after} dialogues" if after else "stayed live"
         solved = _solved(client, world)
         again = "promoted" if train(client)["promoted"] else "refused"

@@ -1,7 +1,7 @@
 """The running sums behind experiments' results. Dialogues and users appear here as digests."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -76,9 +76,10 @@ def touches_after(connection: Connection, position: int, limit: int) -> list[Tou
     body = case((MAYBE_ROUTED, events.c.body))
     query = select(*events.c["position", "dialogue_id", "kind", "user_id"], body)
     query = query.where(events.c.position > position).order_by(events.c.position).limit(limit)
+    found: Sequence[Any] = connection.execute(query).all()
     return [
         Touch(at, dialogue_id, kind == "erasure", user_id, text and decode(kind, text))
-        for at, dialogue_id, kind, user_id, text in connection.execute(query).all()
+        for at, dialogue_id, kind, user_id, text in found
     ]
 
 
@@ -89,7 +90,7 @@ def read_exposures(connection: Connection, dialogues: Collection[str]) -> dict[K
 
 def misjudged_by_age(connection: Connection, cutoff: float, limit: int) -> dict[Key, Exposure]:
     """Those that have come of age, and those that a longer window has made young again."""
-    found = {}
+    found: dict[Key, Exposure] = {}
     began = exposures.c.began
     for counted, wrong in ((False, began <= cutoff), (True, began > cutoff)):
         query = select(exposures).filter_by(counted=counted).where(wrong).order_by(began)

@@ -38,7 +38,8 @@ class Episodes:
         # Where no dialogue has a second turn, an open one has nothing more to come.
         single = labels_only or all(len(each.turns) <= 1 for each in dialogues)
         runs: list[Sequence[Turn]] = []
-        ratings, owners, ids = [], [], []
+        ids: list[str] = []
+        ratings, owners = [], []
         for dialogue in (each for each in dialogues if each.ended or single):
             parts = [[turn] for turn in dialogue.turns] if labels_only else [dialogue.turns]
             for run in filter(_is_weighable, parts):

@@ -71,7 +71,7 @@ def appraise(
             turns = [episodes.turns[step] for step in rows]
             counts = [len(each.candidates) for each in situations]
             starts = offsets_of(counts)[:-1]
-            sent = starts + [turn.sent or 0 for turn in turns]
+            sent = starts + np.array([turn.sent for turn in turns], np.int64)
             free = np.array([is_choice(turn) for turn in turns])
             features = forecasts(model(name), situations, episodes.depths[rows]) if model else None
             for number, policy in enumerate(policies):

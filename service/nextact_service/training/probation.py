@@ -30,9 +30,10 @@ _REST = 30
 _AUTOMATIC = "rolled back automatically"
 
 
-def is_wary(connection: Connection, name: str) -> bool:
-    """After an automatic rollback the log is suspect, until a version has been promoted again."""
-    return _why_live(connection, name).startswith(_AUTOMATIC)
+def is_wary(connection: Connection, policy: Policy, head: Head) -> bool:
+    """After an automatic rollback the log is suspect, until most of it is newer than that."""
+    outgrown = head.position > 2 * policy.learn_from
+    return not outgrown and _why_live(connection, policy.name).startswith(_AUTOMATIC)
 
 
 class Probation:

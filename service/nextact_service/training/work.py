@@ -42,7 +42,7 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
         number, live, _ = load_live(connection, before)
         # After a rollback, `learn_from` is where the log can be trusted again.
         live_to = max(store.trained_to(connection, before.name, number), before.learn_from)
-        wary = is_wary(connection, before.name)
+        wary = is_wary(connection, before, head)
     reading = read_log(database, head.position, request.max_turns, request.since)
     dialogues = yield from mapped(reading, lambda done: Progress("reading the log", _READ * done))
     config = request.config(before.objective, before.encoder)
