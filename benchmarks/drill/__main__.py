@@ -66,8 +66,7 @@ class Drill:
         with suppress(TimeoutError):
             wait_for(lambda: not client.get("/v1/status").json()["lag"], pause=0.5)
         status = client.get("/v1/status").json()
-        grown = [name for name in earlier if later[name] > (1 + _MOST_GROWTH) * earlier[name]]
-        broken += Counter(f"memory grew in {name}" for name in grown)
+        broken += Counter(f"memory grew in {name}" for name in _grown(earlier, later))
         dead = [name for name, part in self._named.items() if part.process.poll() is not None]
         broken += Counter(f"{name} exited" for name in dead)
         broken += Counter({"events never learned": status["lag"]}) + Counter(status["problems"])
@@ -124,6 +123,14 @@ class Drill:
         with redis.Redis.from_url(self._cache.url) as client:
             client.flushall()
             client.client_kill_filter(_type="pubsub")
+
+
+def _grown(earlier: dict[str, float], later: dict[str, float]) -> list[str]:
+    """An outage may hand the lead, and with it the learner, to the other worker. So each worker
+    is held against the larger of the two."""
+    leading = max(size for name, size in earlier.items() if name.startswith("worker"))
+    usual = {name: leading if name.startswith("worker") else size for name, size in earlier.items()}
+    return [name for name in later if later[name] > (1 + _MOST_GROWTH) * usual[name]]
 
 
 def main() -> None:

@@ -108,7 +108,7 @@ def claim(connection: Connection, job: Job, now: float) -> Job | None:
     """None if another was quicker, or if the job has killed too many workers to try again."""
     which = (jobs.c.id == job.id) & _claimable(now)
     if job.attempts >= _ATTEMPTS:
-        error = f"its process died {_ATTEMPTS} times, perhaps for lack of memory"
+        error = f"its process died {_ATTEMPTS} times, perhaps for lack of memory or in outages"
         _change(connection, which, status="failed", error=error, finished_at=now)
         return None
     return _change(
