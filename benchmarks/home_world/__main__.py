@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
+from benchmarks.home_world.control import linear_player
 from benchmarks.home_world.game import ACTIONS, STATES, Episode, Player, completion, random_play
 from benchmarks.intervals import estimate
 from nextact_models import BottleneckSimulator, Policy, TransitionLog
@@ -68,7 +69,8 @@ def players(part: str, seed: int, rng: np.random.Generator) -> Iterator[tuple[st
     else:
         yield "Random play", lambda going: rng.integers(len(ACTIONS), size=len(going)).tolist()
         yield from published_players(episodes, seed)
-        yield "Fitted Q, with bigrams", trained_player(episodes, "fitted-q", seed)
+        yield "The fitted-q algorithm", trained_player(episodes, "fitted-q", seed)
+        yield "Linear fitted Q, with bigrams", linear_player(episodes)
 
 
 def main() -> None:
