@@ -53,7 +53,7 @@ def average(
     root = cholesky(covariance[order][:, order], lower=True, check_finite=False)
     steps = solve_triangular(root, held - mean[order], lower=True, check_finite=False)
 
-    squares = ((held - start) ** 2 / widths - steps**2) / noise**2
+    squares = ((held - start) / noise) ** 2 / widths - (steps / noise) ** 2
     evidence = (squares + np.log(widths)) / 2 - np.log(root.diagonal())
     factors = np.bincount(groups, evidence, len(CHANCES))[:-1].cumsum()
     chances = softmax(np.log(CHANCES) + np.append(0.0, factors))

@@ -101,6 +101,7 @@ class Learner:
                     self._learn_labels(change)
                 self._learn_outcomes(change)
         self._views.forget()
+        self._state.roster.replayed_at = self._state.roster.time
         # What a version has fitted predicts its own training data too well to be judged on them.
         for regression in filter(None, (self._state.labels, self._state.outcomes)):
             regression.kalman.zero(self._views.fitted_outputs(turns))
@@ -195,7 +196,7 @@ class Learner:
         if state.labels is None:
             distrust = DISTRUST if self._scorer.yardstick.labels_only else 0.0
             state.labels = Regression.start(
-                Linearised, Prior.start(state.roster.kinds), bootstraps=False, distrust=distrust
+                Linearised, Prior.start(state.roster.priors), bootstraps=False, distrust=distrust
             )
         surprise = self._objective.of_label(label or 0.0) - float(view.label[candidate])
         lesson = Lesson(
@@ -235,7 +236,7 @@ class Learner:
         phi = self._admit(self._views.of(after.turn), after.sent)
         if state.outcomes is None:
             state.outcomes = Regression.start(
-                self._filter, Prior.start(state.roster.kinds), bootstraps=True
+                self._filter, Prior.start(state.roster.priors), bootstraps=True
             )
         yardstick = tally.yardstick(self._objective)
         if yardstick.scale != state.outcomes.unit:
@@ -258,7 +259,7 @@ class Learner:
         if phi is None:
             phi = roster.phi(view.basis)[outcome.sent].astype(np.float64)
         reward = yardstick.scale * yardstick.of_worth(self._worth(outcome.turn))
-        reward -= float(view.worth[outcome.sent])
+        reward -= float(view.worth(yardstick)[outcome.sent])
         transition = Transition(phi, reward, discount=yardstick.discount)
         guess, centred = None, outcome.terminal and tally.rated
         if centred:
@@ -271,7 +272,7 @@ class Learner:
             following = self._views.of(outcome.successor)
             transition = transition._replace(
                 successors=roster.phi(following.basis)[following.eligible].astype(np.float64),
-                offsets=following.worth[following.eligible],
+                offsets=following.worth(yardstick)[following.eligible],
             )
         elif not outcome.is_complete and yardstick.discount:
             guess = tally.future
@@ -288,7 +289,7 @@ class Learner:
         state = self._state
         phi, kept = state.roster.admit(view.basis, candidate)
         for regression in filter(None, (state.labels, state.outcomes)):
-            regression.follow(state.roster.kinds, kept)
+            regression.follow(state.roster.priors, kept)
         if state.ratings and kept is not None:
             state.ratings.resize(kept, state.roster.width)
         return phi

@@ -17,6 +17,7 @@ from nextact_models.text.arrays import Ints
 
 _LEDGER = 20_000
 """Lessons remembered. A correction to an older one is learned as a new lesson."""
+_WILDEST = 1e12
 
 
 class Lesson(NamedTuple):
@@ -94,10 +95,12 @@ class Regression(Struct):
                 return False
             self._observe(lesson, count=True)
         elif entry.bootstrapped or self._has_same_form(entry, lesson):
-            return self._revise(entry, lesson)
+            if not self._revise(entry, lesson):
+                return False
         else:
             self._retract(entry, lesson)
             self._observe(lesson, count=False)
+        self._keep_sound()
         return True
 
     def withdraw(self, lesson: Lesson) -> bool:
@@ -109,6 +112,7 @@ class Regression(Struct):
         if self.counter:
             self.counter.retract(Transition(taught.phi, 0.0))
         self.watch.waiting.pop(lesson.key, None)
+        self._keep_sound()
         return True
 
     def recentre(self, centre: float) -> None:
@@ -171,7 +175,7 @@ class Regression(Struct):
         self.watch.note(lesson.key, self.step, lesson.source, error / self.unit)
         self.step += 1
         if self.watch.has_changed(self.step - 1):
-            self._reopen()
+            self._reopen(self.belief(len(self.kalman.mean)).mean)
         elif self.prior.is_due(self.step - self.changed_at):
             noise = self.watch.noise * self.unit
             precisions = self.prior.refit(self.kalman.mean, self.covariance.diagonal(), noise)
@@ -207,11 +211,19 @@ class Regression(Struct):
     def _target(self, entry: _Entry) -> float:
         return entry.reward + (entry.guess or 0.0) - entry.centred * self.centre
 
-    def _reopen(self) -> None:
-        """What was learned stays as the mean, but is no surer than the prior."""
-        self.kalman.mean = self.belief(len(self.kalman.mean)).mean
-        self.prior = Prior.start(self.prior.kinds, self.kalman.mean)
+    def _keep_sound(self) -> None:
+        """Temporal differences can diverge, and a retraction is inexact once slots have changed."""
+        shares = self.covariance.diagonal() / self.prior.diagonal
+        if not np.abs(self.kalman.mean).max() < _WILDEST * self.unit:
+            self._reopen(np.zeros(len(shares)))
+        elif not (shares.min() > 0 and shares.max() < 2):
+            self._reopen(self.kalman.mean)
+
+    def _reopen(self, mean: Doubles) -> None:
+        """Starts again from this mean, no surer of it than of the first."""
+        self.prior = Prior.start(self.prior.kinds, mean)
+        self.kalman.mean = mean
         for kalman in self._filters:
-            kalman.loosen(1.0, np.diag(self.prior.diagonal))
+            kalman.covariance = np.diag(self.prior.diagonal)
         self.centred[:] = 0.0
         self.changed_at = self.step

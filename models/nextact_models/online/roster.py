@@ -39,6 +39,7 @@ class Roster(Struct):
     """How many candidates a turn has had, on average."""
     time: int = 0
     thinned_at: int = 0
+    replayed_at: int = 0
 
     @classmethod
     def start(cls, dense: int) -> Self:
@@ -56,6 +57,19 @@ class Roster(Struct):
     @property
     def kinds(self) -> Ints:
         return self.slots.kinds(self.width)
+
+    @property
+    def priors(self) -> Ints:
+        """The kind whose prior each weight has.
+
+        What a version has been trained on needs little correcting, so those kinds' priors narrow.
+        A source or a reply that comes later must keep a wide one.
+        """
+        kinds = self.kinds
+        if self.replayed_at:
+            named = (kinds == Kind.REPLY) | (kinds == Kind.SOURCE)
+            kinds[named & (self.born > self.replayed_at)] = Kind.FIXED
+        return kinds
 
     def phi(self, basis: Basis) -> Floats:
         return basis.design(basis.terms(self.slots), self.width)

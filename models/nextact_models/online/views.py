@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from nextact_models.dialogue.history import Turn
-from nextact_models.dialogue.objective import Objective
+from nextact_models.dialogue.objective import Objective, Yardstick
 from nextact_models.dialogue.situation import Situation
 from nextact_models.online.filters import Doubles
 from nextact_models.policy.basis import Basis
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.head import costs_of
 from nextact_models.policy.scorer import Scorer
-from nextact_models.policy.slots import Hashed
 from nextact_models.text.arrays import Ints
 
 _KEPT = 30_000
 """Candidates and messages."""
 _BATCH = 32
+_SAME = 1e-6
 
 
 class View(NamedTuple):
@@ -27,9 +27,14 @@ class View(NamedTuple):
     basis: Basis
     label: Doubles
     """What the version expects of each candidate's label."""
-    worth: Doubles
-    """What it expects of each candidate's outcome, cost included."""
+    outcome: Doubles
+    """What it expects of each candidate's outcome, before cost."""
+    costs: Doubles
     eligible: Ints
+
+    def worth(self, yardstick: Yardstick) -> Doubles:
+        """Outcome less cost. A cost is clipped as it is in the turn's own worth."""
+        return self.outcome - self.costs.clip(-yardstick.limit, yardstick.limit)
 
     def source(self, candidate: int) -> int:
         return int(self.basis.marks.keys[candidate, 1])
@@ -65,22 +70,21 @@ class Views:
         outputs = self._scorer.head.slots.outputs
         if own.shape != starter.shape:
             return outputs
-        fitted: Ints = outputs[~np.isclose(own, starter).all(axis=0)[outputs]]
+        fitted: Ints = outputs[np.abs(own - starter).max(axis=0)[outputs] > _SAME]
         return fitted
 
     def _score(self, turns: Sequence[Turn]) -> None:
         scored = self._scorer.score([turn.situation for turn in turns])
         trained, basis = self._scorer.yardstick, self._scorer.basis(scored)
         q, zero = scored.q.astype(np.float64), np.zeros(len(scored.q))
-        label, worth = (q, zero) if trained.labels_only else (zero, trained.scale * q)
-        worth = worth - self._objective.cost * costs_of(scored.reading.candidates)
+        label, outcome = (q, zero) if trained.labels_only else (zero, trained.scale * q)
+        costs = self._objective.cost * costs_of(scored.reading.candidates)
         for number, bounds in enumerate(pairwise(scored.reading.offsets.tolist())):
             situation, rows = turns[number].situation, slice(*bounds)
-            marks = Hashed(*(each[rows] for each in basis.marks))
-            states = Hashed(*(each[number : number + 1] for each in basis.states))
+            marks, states = basis.marks.rows(*bounds), basis.states.rows(number, number + 1)
             own = Basis(basis.dense[rows], marks, states, basis.owner[rows] - number, None)
             eligible = [index for index, each in enumerate(situation.candidates) if each.eligible]
             self._views[turns[number].decision_id] = View(
-                situation, own, label[rows], worth[rows], np.array(eligible or [0])
+                situation, own, label[rows], outcome[rows], costs[rows], np.array(eligible or [0])
             )
             self._size += len(situation.candidates) + len(situation.messages)

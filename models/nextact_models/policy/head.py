@@ -57,7 +57,7 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         shapes = (self.mean.shape, self.urges.shape, self.draws.shape, self.variances.shape)
         if shapes != ((self.slots.end,), (self.slots.end,), (self.slots.end, DRAWS), (len(Kind),)):
             raise ValueError("the head's arrays do not fit together")
-        if (self.urges.dtype, self.variances.dtype) != (np.float32, np.float32):
+        if self.urges.dtype != np.float32 or self.variances.dtype != np.float32:
             raise ValueError("the head's arrays have the wrong type")
         numbers = (self.noise, self.boldness, self.trust, self.unit, self.cost_weight)
         if not all(map(math.isfinite, numbers)) or self.unit <= 0:

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -44,7 +44,8 @@ expect every reply to fail there, and the others are never tried."""
 
 
 @inlined
-def key_for(hashed: int, kind: int) -> int:
+def key_for(hashed: Any, kind: Any) -> Any:
+    """For numbers and arrays alike."""
     return (hashed << 4) + kind
 
 
@@ -58,6 +59,9 @@ class Hashed(NamedTuple):
 
     keys: Ints
     values: Floats
+
+    def rows(self, start: int, stop: int) -> "Hashed":
+        return Hashed(self.keys[start:stop], self.values[start:stop])
 
 
 class Terms(NamedTuple):
@@ -120,8 +124,8 @@ class Slots(Struct, dict=True):
 
 
 @inlined
-def _cell_of(table: Ints, key: int) -> int:
-    cell = (key ^ key >> 4) & (_CELLS - 1)
+def _cell_of(table: Ints, key: Any) -> int:
+    cell: int = (key ^ key >> 4) & (_CELLS - 1)
     while table[cell, 1] >= 0 and table[cell, 0] != key:
         cell = (cell + 1) & (_CELLS - 1)
     return cell

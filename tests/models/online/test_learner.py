@@ -41,6 +41,39 @@ def test_a_newcomer_is_tried_and_wins_if_good_and_fades_if_bad(new_bot, new, goo
     assert sent[60:].count(2) > 45 if good else sent[60:].count(2) < 5
 
 
+def test_a_reply_that_comes_after_a_replay_of_equal_ones_is_learned_in_a_few_tries(new_bot):
+    old, bot = new_bot(), new_bot()
+    replies = [Candidate(f"Here is answer {number}.") for number in range(21)]
+    for number in range(200):
+        old.select(number, replies[number % 20 :][:1], sent=0)
+        old.feedback(number, label=int(old.random.integers(3, 5)))
+    bot.learner.replay(list(old.dialogues.values()))
+    for number in range(200, 208):
+        bot.select(number, replies[-1:], sent=0)
+        bot.feedback(number, label=5)
+    *known, new = bot.look(replies).values
+    assert new - max(known) > 0.3
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1.0, 1e300])
+def test_any_feedback_in_any_order_leaves_a_head_that_can_be_served(new_bot, unit):
+    bot, chance = new_bot(), random.Random(0)
+    routes = ["a", Candidate(source="b", cost=unit), Candidate("Hello", cost=1e200)]
+    for step in range(150):
+        dialogue = chance.randrange(8)
+        if dialogue not in bot.dialogues or chance.random() < 0.3:
+            bot.select(dialogue, routes, sent=chance.randrange(3), follows=chance.random() < 0.8)
+        fields = {"label": 1, "end": True, "sent": chance.randrange(3), "cost": unit * step}
+        if step > 30:
+            fields |= {"reward": unit * chance.gauss(0, 1), "replaced": True}
+        if step > 90:
+            fields["rating"] = chance.randint(1, 5)
+        turn = chance.randrange(len(bot.dialogues[dialogue].turns))
+        bot.feedback(dialogue, turn, **dict([chance.choice(list(fields.items()))]))
+        if step % 10 == 0:
+            assert sum(bot.look(routes).probabilities) == pytest.approx(1.0)
+
+
 @pytest.mark.parametrize("signal", ["label", "reward"])
 def test_traffic_moves_on_when_the_best_source_becomes_the_worst(new_bot, signal):
     bot, sources = new_bot(), ["a", "b", "c", "d"]

@@ -30,6 +30,13 @@ def test_after_100000_updates_the_covariance_is_positive_and_no_larger_than_the_
     assert len(regression.ledger) <= 20_000
 
 
+def test_weights_that_diverge_start_again():
+    regression = Regression.start(Instrumental, Prior.start(KINDS), bootstraps=True)
+    regression.kalman.mean[0] = 1e200
+    regression.teach(Lesson(0, Transition(np.eye(len(KINDS))[1], 1.0), 0, BORN, 0))
+    assert not regression.kalman.mean.any()
+
+
 def test_the_prior_narrows_for_features_that_decide_nothing_and_widens_for_those_that_do():
     regression = Regression.start(Linearised, Prior.start(KINDS), bootstraps=False)
     random = np.random.default_rng(1)
