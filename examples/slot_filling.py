@@ -22,7 +22,7 @@ def actions(confidence: dict[str, float]) -> list[Candidate]:
         elif confidence[slot] < 1:
             doubt = 1 - confidence[slot]
             offered.append({"source": "confirm", "payload": slot, "features": {"doubt": doubt}})
-    return [*offered, {"source": "book"}]
+    return [{"source": "book"}, *offered] if all(confidence.values()) else offered
 
 
 def take_booking(nextact: Client, rng: random.Random) -> float:

@@ -31,7 +31,7 @@ def pauses() -> Iterator[float]:
 
 
 class Wire:
-    """Uses a bare transport: cookies, redirects and merging URLs would add a third to a call."""
+    """Uses a bare transport: no call needs cookies, redirects or the merging of URLs."""
 
     def __init__(
         self, url: str, api_key: str | None, transport: httpx2.AsyncBaseTransport | None
