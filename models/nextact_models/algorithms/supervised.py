@@ -44,6 +44,7 @@ _GROUPS = {
     "reply_sequel": 0,
     "state_cues": 0,
     "reply_vectors": 1,
+    "reply_details": 1,
     "reply_words": 2,
     "reply_style": 2,
     "last_words": 2,
@@ -51,7 +52,7 @@ _GROUPS = {
     "reply_features": 3,
     "state_features": 3,
 }
-_IF_IN_START = ("reply_likeness", "reply_sequel")
+_FOR_TRANSFORMERS = ("reply_likeness", "reply_sequel", "reply_details")
 _HIDDEN_ONLY = ("state_vectors", "memory_words")
 
 _FEWEST_FOR_HIDDEN = 40
@@ -181,7 +182,8 @@ def _read(
     turns: Sequence[tuple[Turn, str]], start: QNetwork, seed: int
 ) -> Generator[None, None, _Examples]:
     """The newest labels, as many as fit in memory. A dialogue's labels share a fold."""
-    more = [name for name in (*_GROUPS, *_HIDDEN_ONLY) if name not in _IF_IN_START]
+    more = [name for name in (*_GROUPS, *_HIDDEN_ONLY) if name not in _FOR_TRANSFORMERS]
+    more += ["reply_details"] if start.encoder_setting else []
     featuriser = Featuriser(dict.fromkeys([*start.blocks, *more]), start.encoder)
     parts: list[Batch] = []
     labels: list[float] = []

@@ -8,6 +8,7 @@ from nextact_models.text.arrays import Flags, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.fluency import FLUENCY, fluency
 from nextact_models.text.matcher import STATIC, TRANSFORMER, match
+from nextact_models.text.meaning import WIDTH
 from nextact_models.text.overlap import OVERLAPS, overlaps
 from nextact_models.text.reading import LAST, OWN, Reading
 from nextact_models.text.words import CONTENT, TRAITS
@@ -15,6 +16,7 @@ from nextact_models.text.words import CONTENT, TRAITS
 SHOWN = 64
 """How many leading dimensions of a sentence vector the network sees."""
 
+DETAILS = 2 * (WIDTH - SHOWN)
 STATE_CUES = len(TRAITS) + 2
 _OPENINGS = np.arange(TRAITS.index("wh"), TRAITS.index("thanks") + 1)
 _CLOSINGS = np.arange(TRAITS.index("question"), TRAITS.index("period") + 1)
@@ -43,6 +45,13 @@ def reply_vectors(reading: Reading) -> Floats:
     """The reply, and its product with the user's last message."""
     reply = reading.encoded.vectors[: reading.size, :SHOWN]
     last = reading.recent_vectors[reading.owner, LAST, :SHOWN]
+    return np.concatenate((4 * reply, 16 * reply * last), axis=1)
+
+
+def reply_details(reading: Reading) -> Floats:
+    """The same for the other dimensions. Only for transformers."""
+    vectors = reading.encoded.vectors[:, SHOWN:]
+    reply, last = vectors[: reading.size], vectors[reading.recent[reading.owner, LAST]]
     return np.concatenate((4 * reply, 16 * reply * last), axis=1)
 
 

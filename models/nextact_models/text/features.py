@@ -32,6 +32,7 @@ BLOCKS: Mapping[str, Block] = {
     "memory_words": Block(hashed.memory_words, hashed.WORD_COLUMNS, per_candidate=False),
     "state_features": Block(hashed.state_features, hashed.NAME_COLUMNS, per_candidate=False),
     "reply_vectors": Block(dense.reply_vectors, 2 * dense.SHOWN, per_candidate=True),
+    "reply_details": Block(dense.reply_details, dense.DETAILS, per_candidate=True),
     "reply_cues": Block(dense.reply_cues, dense.REPLY_CUES, per_candidate=True),
     "reply_likeness": Block(dense.reply_likeness, dense.LIKENESSES, per_candidate=True),
     "reply_sequel": Block(dense.reply_sequel, 1, per_candidate=True),
