@@ -11,8 +11,8 @@ import httpx2
 from msgspec.structs import replace
 
 from benchmarks.server import serving, train
-from benchmarks.speed.logs import document
 from nextact_service.demo.help_desk import HelpDesk
+from nextact_service.demo.played import document
 from nextact_service.demo.trial import converse
 from nextact_service.demo.world import at_random, play
 
@@ -26,7 +26,7 @@ def _load(client: httpx2.Client, seed: int, dialogues: int, *, flipped: bool) ->
         dialogue = play(world, at_random)[0]
         if flipped and dialogue.rating:
             dialogue = replace(dialogue, rating=6 - dialogue.rating)
-        lines.append(json.dumps(document(dialogue, seed)))
+        lines.append(json.dumps(document(dialogue, f"{seed}-{dialogue.id}")))
     client.post("/v1/dialogues", content="\n".join(lines)).raise_for_status()
 
 

@@ -52,6 +52,8 @@ class Database:
                     yield connection
                 except self._outages:
                     connection.invalidate()  # SQLAlchemy cannot know of what `rows` ran.
+                    if not self.path:
+                        self.engine.dispose()  # The idle connections are likely dead too.
                     raise
         except (*self._outages, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None) or error
