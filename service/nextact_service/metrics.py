@@ -64,4 +64,4 @@ class _Gauges(Collector):
                 ("workers", "Live workers.", status.workers),
                 ("problems", "How many problems /v1/status names.", len(status.problems)),
             ]
-        return [GaugeMetricFamily(f"nextact_{name}", *rest) for name, *rest in gauges]
+        return [GaugeMetricFamily(f"nextact_{name}", text, value) for name, text, value in gauges]

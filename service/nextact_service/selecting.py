@@ -155,7 +155,7 @@ def answer(question: Question, decision: Decision, receipt: Receipt) -> dict[str
     choice, index = decided.choice, decided.index
     assert choice is not None
     assert index is not None
-    fields = {
+    fields: dict[str, Any] = {
         "decision_id": decision.id,
         "dialogue_id": decision.dialogue_id,
         "turn": decided.turn if logged else None,

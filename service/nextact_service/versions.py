@@ -24,7 +24,7 @@ def load_version(connection: Connection, name: str, number: int) -> Scorer:
 
 def load_live(connection: Connection, policy: Policy) -> tuple[int, Scorer, list[str]]:
     """The live version or, if that is corrupt, the last good one, with what was wrong."""
-    problems = []
+    problems: list[str] = []
     for number in (policy.live, *reversed(policy.earlier)):
         try:
             return number, load_version(connection, policy.name, number), problems

@@ -47,7 +47,7 @@ def is_local(process: Process) -> bool:
 def live_processes(connection: Connection, now: float) -> list[Process]:
     query = select(processes).where(processes.c.seen_at > now - LIVE_SECONDS)
     return [
-        Process(**row._asdict() | {"health": msgspec.json.decode(row.health, type=Health)})
+        msgspec.convert(row._asdict() | {"health": msgspec.json.decode(row.health)}, Process)
         for row in connection.execute(query)
     ]
 
