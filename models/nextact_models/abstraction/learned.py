@@ -13,6 +13,7 @@ before, the action, and the change in value. Then
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse.linalg import lsmr
 from sklearn.utils.extmath import randomized_svd
 
@@ -27,6 +28,7 @@ _MOST_COLUMNS = 500
 _RANK = 16
 _FINE = 64
 _MOST_STATES = 32
+_OPENING = 5.0
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,13 @@ def learn_clusters(
     rng: np.random.Generator,
 ) -> list[Clusters]:
     """An abstraction for each tolerance: how many times chance two merged contexts may differ."""
-    columns, news = _news(experience, contexts)
+    columns = _news(experience, contexts)
     context = np.hstack((contexts.causes, _whiten(contexts.gains[:, None])))
+    # Openings follow nothing, which is a context of its own.
+    openings = experience.starts[-(1 + len(context) // 8) :]
+    states = experience.states[np.concatenate((contexts.targets, openings))]
+    context = block_diag(context, np.full((len(openings), 1), _OPENING, np.float32))
+    news = states.to_scipy()[:, columns].toarray()
     news -= news.mean(axis=0)
     weights = np.linalg.solve(news.T @ news + 3 * np.eye(len(columns)), news.T @ context)
     fitted = news @ weights
@@ -77,7 +84,7 @@ def learn_clusters(
     projection = np.zeros((experience.states.width, _RANK), np.float32)
     projection[columns, : directions.shape[1]] = weights @ directions
 
-    points = experience.states[contexts.targets].times(projection)
+    points = states.times(projection)
     centroids = centroids_of(points, _FINE, rng)
     members = np.eye(len(centroids))[nearest(points, centroids)]
     counts = members.sum(axis=0)
@@ -88,7 +95,7 @@ def learn_clusters(
     ]
 
 
-def _news(experience: Experience, contexts: Contexts) -> tuple[Ints, Floats]:
+def _news(experience: Experience, contexts: Contexts) -> Ints:
     """The observed columns that change between turns. What persists is no news."""
     observed = np.flatnonzero(experience.observed)
     before, after = (
@@ -99,7 +106,7 @@ def _news(experience: Experience, contexts: Contexts) -> tuple[Ints, Floats]:
     changes = (after - before).power(2).mean(axis=0)
     changing = np.flatnonzero(changes > 0.2 * variances + 1e-9)
     kept = changing[np.argsort(-variances[changing], kind="stable")[:_MOST_COLUMNS]]
-    return observed[kept], after[:, kept].toarray()
+    return observed[kept]
 
 
 def _merge(means: Floats, counts: Floats, tolerance: float) -> Ints:

@@ -8,9 +8,11 @@ from nextact_models.algorithms.counting import by_counts, or_counts
 from nextact_models.algorithms.material import Fitted, Material, mapped
 from nextact_models.algorithms.report import describe_model
 from nextact_models.simulator.fitting import Model, fit_model
-from nextact_models.simulator.lookahead import Lookahead
+from nextact_models.simulator.lookahead import TIE_BREAK, Lookahead
 from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.rollouts import fit_by_rollouts
+
+_LARGEST_TIE_BREAK = 4
 
 
 def model_of(material: Material, *, by_worth: bool = True) -> Generator[float, None, Model]:
@@ -34,8 +36,10 @@ def bottleneck(material: Material) -> Generator[float, None, Fitted]:
         return by_counts(material)
     model = yield from model_of(material)
     network = model.policy(model.simulator.solve())
-    fitted = by_network(material, network, simulated=True)._replace(report=describe_model(model))
-    return or_counts(material, model, fitted)
+    # Where the fit had to be strict, it says little about replies, and nearly all of them tie.
+    tie_break = TIE_BREAK * min(max(model.descent.strictness / 3, 1), _LARGEST_TIE_BREAK)
+    fitted = by_network(material, network, simulated=True, tie_break=tie_break)
+    return or_counts(material, model, fitted._replace(report=describe_model(model)))
 
 
 def bottleneck_rollouts(material: Material) -> Generator[float, None, Fitted]:
@@ -53,6 +57,10 @@ def by_labels(material: Material) -> Fitted:
     return Fitted(scorer, {})
 
 
-def by_network(material: Material, network: OutcomeNetwork, *, simulated: bool) -> Fitted:
-    lookahead = Lookahead(material.grouping.abstraction, material.log.reader, network, simulated)
+def by_network(
+    material: Material, network: OutcomeNetwork, *, simulated: bool, tie_break: float = TIE_BREAK
+) -> Fitted:
+    lookahead = Lookahead(
+        material.grouping.abstraction, material.log.reader, network, simulated, tie_break=tie_break
+    )
     return Fitted(replace(material.labels, yardstick=material.yardstick, lookahead=lookahead), {})

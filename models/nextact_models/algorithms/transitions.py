@@ -16,9 +16,8 @@ from nextact_models.simulator.reader import Reader
 from nextact_models.text.arrays import Floats, Ints, offsets_of
 from nextact_models.text.reading import Reading
 
-MOST_TURNS = 150_000
-MOST_CANDIDATES = 1_000_000
-"""Outcomes are learned from the newest dialogues that fit these. Memory sets both."""
+_MOST_TURNS, _MOST_CANDIDATES, _MOST_CHARACTERS = 100_000, 800_000, 100_000_000
+"""Outcomes are learned from the newest dialogues that fit these, which bound the memory."""
 
 _SAMPLED_TURNS = 4000
 _CHUNK_TEXTS = 6000
@@ -39,11 +38,14 @@ class Log:
 
 
 def newest(dialogues: Sequence[Dialogue]) -> Sequence[Dialogue]:
-    turns = candidates = 0
+    turns = candidates = characters = 0
     for count, dialogue in enumerate(reversed(dialogues), 1):
         turns += len(dialogue.turns)
         candidates += sum(len(turn.situation.candidates) for turn in dialogue.turns)
-        if turns >= MOST_TURNS or candidates >= MOST_CANDIDATES:
+        for turn in dialogue.turns:
+            characters += sum(len(each.content) for each in turn.situation.messages)
+            characters += sum(len(each.text or "") for each in turn.situation.candidates)
+        if turns >= _MOST_TURNS or candidates >= _MOST_CANDIDATES or characters >= _MOST_CHARACTERS:
             return dialogues[-count:]
     return dialogues
 

@@ -19,7 +19,7 @@ class Objective(Struct, frozen=True, kw_only=True):
     reward: float = 1.0
     cost: float = 1.0
     rating: float = 1.0
-    discount: float = 0.95
+    discount: float = 0.9
     """Used in learning alone. Reports are undiscounted."""
 
     def of_turn(self, turn: Turn) -> float:

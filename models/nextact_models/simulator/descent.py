@@ -3,10 +3,12 @@
 The loss is the log-likelihood of the ending, the rewards and the next abstract state, plus the
 squared error of the next state's worth. A group lasso drops the state's terms that explain nothing:
 without it the network tells dialogues apart by their chit-chat and learns their noise by heart.
+Open-ended chat needs far more of that than a bot with a script, so held-out turns set how much.
 
 Each member is kept from a different fold of episodes, so held-out figures cost no second fit.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,6 +33,7 @@ _BATCH = 256
 _RATE = 0.03
 _LASSO, _LASSO_GROWTH, _RIDGE = 1.0, 0.15, 2.0
 _REWARD_WEIGHT, _WORTH_WEIGHT = 2.0, 3.0
+_MOST_STRICTNESS, _STRICTNESS_RATE = 30.0, 0.1
 _AGEING = 1.0
 _FEWEST_FOR_FOLDS = 40
 _STEPS_PER_YIELD = 50
@@ -62,11 +65,15 @@ class Descent:
         self.ages = torch.linspace(_AGEING, 0, len(experience))
         widths = experience.states.width, experience.actions.width
         self.network = OutcomeNetwork.new(*widths, factors, int(rng.integers(2**32)))
-        self._lasso = _lasso_for(experience.states)
+        self._state_lasso = _lasso_for(experience.states)
+        self._action_lasso = _lasso_for(experience.actions[experience.taken[self.acted]])
+        self.strictness = 1.0
+        """What the penalties are multiplied by."""
         self._signals = torch.zeros(len(experience), SIGNALS)
         self._signal_weights = torch.zeros(len(experience), SIGNALS)
         counts = np.bincount(events[events >= 0], minlength=factors.shape[1])
         self.network.event_bias += torch.from_numpy(np.log(counts + 0.01))
+        self._usual_surprises = -np.log((counts + 0.01) / (counts + 0.01).sum())
 
     def model_rewards(self) -> None:
         """Makes the network learn endings and rewards, starting from their averages."""
@@ -108,13 +115,26 @@ class Descent:
         for step in range(steps):
             batch = self.acted[self._rng.integers(count, size=min(_BATCH, 2 * count))]
             torch.autograd.backward(self._loss(batch, targets[batch]))
-            _add_lasso(network.states, self._lasso / count)
+            _add_lasso(network.states, self._state_lasso * (self.strictness / count))
+            if self.strictness > 1:
+                _add_lasso(network.actions, self._action_lasso * ((self.strictness - 1) / count))
             for optimiser in optimisers:
                 optimiser.step(_RATE * min((step + 1) / 20, 1, 2 * (1 - step / steps)))
             if step % _STEPS_PER_YIELD == 0:
                 yield step / steps
         for tensor in (*shrunk, *free):
             tensor.requires_grad_(False)
+
+    def _watch(self, batch: Ints, surprises: Floats) -> None:
+        """Tightens the penalties while more is learned by heart than carries over to held-out turns."""
+        events = self.events[batch]
+        unseen = self.folds[batch] == np.arange(MEMBERS)[:, None]
+        gains = self._usual_surprises[events] - surprises
+        held, seen = gains[unseen & (events >= 0)], gains[~unseen & (events >= 0)]
+        if len(held) and len(seen):
+            excess = float(seen.mean() - 2 * held.mean())
+            moved = self.strictness * math.exp(_STRICTNESS_RATE * max(-1, min(excess - 0.02, 1)))
+            self.strictness = max(1.0, min(moved, _MOST_STRICTNESS))
 
     def _loss(self, batch: Ints, worths: Tensor) -> Tensor:
         forecast = self.forecast_taken(batch)
@@ -127,6 +147,7 @@ class Descent:
         events = torch.from_numpy(self.events[batch])
         chosen = events.clamp(min=0)[:, None].expand(MEMBERS, -1, 1)
         surprise = -forecast.events.log_softmax(2).gather(2, chosen)[..., 0]
+        self._watch(batch, surprise.detach().numpy())
         error = (
             forecast.worths.gather(2, chosen)[..., 0] - worths.nan_to_num()
         ) / self.network.unit

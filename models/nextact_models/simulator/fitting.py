@@ -10,7 +10,7 @@ from nextact_models.simulator.bottleneck import Simulator, pools_of
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.network import FINISHING, GOING_ON, RATING, OutcomeNetwork
-from nextact_models.simulator.worth import Offers, sample_states, state_values, sweep
+from nextact_models.simulator.worth import Offers, grounded, sample_states, state_values, sweep
 from nextact_models.text.arrays import Floats, Ints
 
 _LEVELS = 24
@@ -69,7 +69,7 @@ def fit_model(
     values = returns
     for done, share in zip(np.cumsum((0, *_SHARES)), _SHARES, strict=False):
         if done and by_worth:
-            values = state_values(experience, network).clip(*bounds)
+            values = grounded(state_values(experience, network), returns).clip(*bounds)
         work = descent.run(int(share * steps_for(experience)), values[successors])
         yield from (float(done + share * fraction) for fraction in work)
         if by_worth and len(experience.continued):

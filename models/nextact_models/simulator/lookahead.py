@@ -45,6 +45,7 @@ class Lookahead(Struct, frozen=True, dict=True):
     simulated: bool = True
     """False if the network gives Q directly, with no model of what follows."""
     table: Table | None = None
+    tie_break: float = TIE_BREAK
 
     def look(self, reading: Reading, liking: Floats) -> tuple[Floats, list[str]]:
         """Each candidate's Q and each situation's abstract state. `liking` is the label's Q."""
@@ -53,7 +54,9 @@ class Lookahead(Struct, frozen=True, dict=True):
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 outlook = self._frozen(states, actions, reading.owner)
-                q = (outlook.rewards + outlook.future).mean(axis=0) + TIE_BREAK * np.tanh(liking)
+                q = (outlook.rewards + outlook.future).mean(axis=0) + self.tie_break * np.tanh(
+                    liking
+                )
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + np.float32(TIE_BREAK) * np.tanh(liking)
@@ -64,7 +67,7 @@ class Lookahead(Struct, frozen=True, dict=True):
             return None
         outlook = self._frozen(*self.reader.read(reading, liking), reading.owner)
         rewards, future, finishing, chances = (each.mean(axis=0) for each in outlook)
-        immediate = rewards + TIE_BREAK * np.tanh(liking)
+        immediate = rewards + self.tie_break * np.tanh(liking)
         ending = (1 - chances.sum(axis=0)).clip(0)
         return Foresight(immediate, future, finishing, ending, chances.T, self.abstraction.names)
 

@@ -1,8 +1,8 @@
 """The hashed terms of every text in a reading: what it says, and how it relates to the dialogue.
 
 A text's terms are its words, its bigrams, its clauses, its source, and whether the bot has sent it
-before. Where the bot uses a word of the user's, the word that the user put before it is a term too:
-so "the red one" after "I want red" teaches "the blue one" after "I want blue".
+before. Where the bot first uses a word of the user's, the word that the user put before it is a
+term too: so "the red one" after "I want red" teaches "the blue one" after "I want blue".
 
 A key's lowest bit tells the bot's terms from the user's. The next marks a mere part of a clause.
 """
@@ -36,7 +36,7 @@ def emphasis_of(keys: Ints) -> Floats:
 
 @inlined
 def _slot(heard: Ints, word: int, salt: int) -> int:
-    """A row of the table is a word of the user's plus 1, and the word before it."""
+    """A row of the table is a word of the user's plus 1, the word before it, and if it was used."""
     slot = (word * salt >> 32) & (len(heard) - 1)
     while heard[slot, 0] != word + 1 and heard[slot, 0] != 0:
         slot = (slot + 1) & (len(heard) - 1)
@@ -62,7 +62,7 @@ def _list_terms(
         slots = 1
         while slots <= 2 * (starts[end] - starts[oldest]):
             slots *= 2
-        heard = np.zeros((slots, 2), np.int64)
+        heard = np.zeros((slots, 3), np.int64)
         # The messages in order, and then the candidates.
         for place in range(oldest, end + candidates[situation + 1] - candidates[situation]):
             text = place if place < end else candidates[situation] + place - end
@@ -80,7 +80,9 @@ def _list_terms(
                     if not by_bot:
                         heard[slot, 0], heard[slot, 1] = word + 1, words[at - 1]
                     elif heard[slot, 0]:
-                        found[count], count = mix(heard[slot, 1], _ECHO) & ~_PART, count + 1
+                        cause = _REPEAT if heard[slot, 2] else heard[slot, 1]
+                        found[count], count = mix(cause, _ECHO) & ~_PART, count + 1
+                        heard[slot, 2] |= place < end
             if sources[text]:
                 found[count], count = mix(sources[text], _SOURCE) & ~_PART, count + 1
             for earlier in range(oldest, end if place >= end else oldest):

@@ -23,7 +23,8 @@ from nextact_models.simulator.network import MEMBERS, WIDTH, Forecast, OutcomeNe
 from nextact_models.text.arrays import Floats, Ints, owners_of, select_runs
 
 _SWEEPS = 20
-_RIDGE = 1.0
+_RIDGE = 3.0
+_REAL_SHARE = 0.15
 _MOST_TRANSITIONS = 12_000
 _MOST_ACTIONS = 80_000
 _CHUNK_ACTIONS = 8192
@@ -67,6 +68,11 @@ def state_values(experience: Experience, network: OutcomeNetwork) -> Floats:
     return soft_maximum(offers.q(experience, network).mean(axis=0), offers.offsets, TEMPERATURE)
 
 
+def grounded(values: Floats, returns: Floats) -> Floats:
+    """Mixed with the logged returns, where those are known, which checks wishful planning."""
+    return values + _REAL_SHARE * np.nan_to_num(returns - values)
+
+
 def sweep(descent: Descent, bounds: tuple[float, float], rng: np.random.Generator) -> None:
     """Moves the network's worths to the fixed point of its present features."""
     experience, network = descent.experience, descent.network
@@ -86,12 +92,13 @@ def sweep(descent: Descent, bounds: tuple[float, float], rng: np.random.Generato
     penalty = _RIDGE * torch.eye(seen.shape[2])
     projection = torch.linalg.solve(weighted @ seen + penalty, weighted).flatten(0, 1).float()
 
+    returns = experience.returns(float(network.discount))[offers.states]
     weights = torch.zeros(MEMBERS, seen.shape[2])
     weights[:, -1] = network.unit
     weights = weights.flatten()
     for _ in range(_SWEEPS):
         values = soft_maximum((reward + expected @ weights).numpy(), offers.offsets, TEMPERATURE)
-        weights = projection @ torch.from_numpy(values.clip(*bounds))
+        weights = projection @ torch.from_numpy(grounded(values, returns).clip(*bounds))
     _fold_in(network, weights.view(MEMBERS, -1) / network.unit)
 
 
