@@ -71,9 +71,8 @@ class Simulation:
         values = starts @ theta
         influence = episodes.totals(weights * (rewards - self._differences @ theta))
         influence += (values - values.mean()) / len(values)
-        found = weighed(
-            episodes, float(values.mean()), influence, self._ratios, episodes.totals(rewards)
-        )
+        ratios, returns = self._weighting.ratios, episodes.totals(rewards)
+        found = weighed(episodes, float(values.mean()), influence, ratios, returns)
         return replace(found, effective=effective_size(weights[episodes.lasts]))
 
     def doubly_robust(self) -> Weighed:
