@@ -38,9 +38,9 @@ from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_models.policy.slots import Kind
 
 _TIE_BREAK = 0.01
-_BOLDNESS, _WARM_UP = 0.6, 1000
-"""The draws widen towards this, and are half-way after so many lessons: the longer a policy has
-run, the longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
+_TIMID, _BOLDNESS, _WARM_UP = 0.2, 0.6, 1000
+"""The draws widen, and are half-way after so many lessons: the longer a policy has run, the
+longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
 _CURIOSITY, _LATE_CURIOSITY = 1.6, 0.2
 _GUESS_NOISE = 8.0
 _REPLAYED_AT_ONCE = 16
@@ -124,8 +124,7 @@ class Learner:
         for regression, weight in ((labels, trust), (outcomes, 1 / unit)):
             if regression:
                 mean += weight * (belief if regression is leading else regression.belief(size)).mean
-        warmth = leading.step / (leading.step + _WARM_UP)
-        urges = _curiosity(leading, roster.choices, warmth) * roster.neglect()
+        urges = _curiosity(leading, roster.choices) * roster.neglect()
         urges += tally.restlessness * (roster.kinds[:size] == Kind.REPLY)
         head = Head(
             slots=roster.slots,
@@ -134,7 +133,7 @@ class Learner:
             urges=urges.astype(np.float32),
             variances=belief.variances.astype(np.float32),
             noise=leading.watch.noise,
-            boldness=untaught.boldness + warmth * (_BOLDNESS - untaught.boldness),
+            boldness=_TIMID + _warmth(leading.step) * (_BOLDNESS - _TIMID),
             trust=trust * unit if trained.labels_only else trained.scale,
             unit=unit,
             cost_weight=self._objective.cost,
@@ -295,12 +294,17 @@ class Learner:
         return phi
 
 
-def _curiosity(regression: Regression, choices: float, warmth: float) -> float:
+def _warmth(lessons: int) -> float:
+    return lessons / (lessons + _WARM_UP)
+
+
+def _curiosity(regression: Regression, choices: float) -> float:
     """How hard neglect urges a try: harder where sources or replies have been seen to differ.
 
     Trying all of many costs a young policy more than it is sure to win back.
     """
     differences = regression.prior.variances[[Kind.SOURCE, Kind.REPLY]].mean().clip(0.4, 2.0)
     noise = max(regression.watch.noise, 0.8 * USUAL_NOISE)
+    warmth = _warmth(regression.step - regression.changed_at)
     early = _CURIOSITY / max(choices, 2) ** 1.5
     return float((early + _LATE_CURIOSITY * warmth**2) * differences * noise)

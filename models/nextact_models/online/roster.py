@@ -22,7 +22,7 @@ _THINNING_INTERVAL = 256
 _OFFERS_REMEMBERED = 4096
 _STOCK_REPLY = 4.0
 """The use at which a reply is taken for a canned one: generators also repeat themselves."""
-_TRIES_AFTER_CHANGE, _USE_AFTER_CHANGE = 1, 100.0
+_TRIES_AFTER_CHANGE, _USE_AFTER_CHANGE = 3, 100.0
 
 
 class Roster(Struct):

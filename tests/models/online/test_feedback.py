@@ -103,7 +103,7 @@ def test_a_reward_at_the_end_is_credited_to_the_turn_that_made_it_possible(new_b
         sent = bot.select(number, ROUTES, sent=number % 2)
         bot.select(number, ["close"], ("It is order 7.", "What?")[sent], sent=0)
         bot.feedback(number, reward=1.0 - sent, end=True)
-    assert values(bot) == pytest.approx([0.95, 0.0], abs=0.15)
+    assert values(bot) == pytest.approx([0.9, 0.0], abs=0.15)
 
 
 def test_a_turn_before_a_gap_is_cut_off_and_not_terminal(new_bot):
@@ -113,7 +113,7 @@ def test_a_turn_before_a_gap_is_cut_off_and_not_terminal(new_bot):
         bot.select(number, ROUTES, sent=number % 2)
         bot.select(number, ["close"], "Go on.", sent=0, follows=number % 4 != 3)
         bot.feedback(number, reward=1.0, end=True)
-    assert values(bot) == pytest.approx([0.95, 0.95], abs=0.1)
+    assert values(bot) == pytest.approx([0.9, 0.9], abs=0.1)
 
 
 def test_a_replaced_reply_gets_no_share_of_the_rating(new_bot):
