@@ -115,7 +115,7 @@ class RedisBus(Bus):
 
     def _hear(self) -> None:
         """Returns when Redis has stopped answering."""
-        with self._redis.pubsub() as subscription:  # type: ignore[no-untyped-call]
+        with self._redis.pubsub() as subscription:
             subscription.subscribe(_CHANNEL)
             heard_at = time.monotonic()
             while not self._closed.is_set() and time.monotonic() - heard_at < 3.0:

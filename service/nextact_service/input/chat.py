@@ -88,16 +88,15 @@ Offers = Annotated[
 
 
 def to_candidate(offer: Offer) -> Candidate:
-    get = offer.get
     return Candidate(
-        get("text"),
-        get("source"),
-        get("confidence"),
-        get("cost"),
-        get("features") or None,
-        bool(get("exclude")),
-        get("explore") is not False,
-        get("payload"),
+        offer.get("text"),
+        offer.get("source"),
+        offer.get("confidence"),
+        offer.get("cost"),
+        offer.get("features") or None,
+        bool(offer.get("exclude")),
+        offer.get("explore") is not False,
+        offer.get("payload"),
     )
 
 
