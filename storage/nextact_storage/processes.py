@@ -2,11 +2,11 @@
 
 import socket
 import uuid
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, delete, insert, or_, select
+from sqlalchemy import Connection, Row, delete, insert, or_, select
 
 from nextact_storage.tables import processes
 
@@ -46,10 +46,13 @@ def is_local(process: Process) -> bool:
 
 def live_processes(connection: Connection, now: float) -> list[Process]:
     query = select(processes).where(processes.c.seen_at > now - LIVE_SECONDS)
-    return [
-        msgspec.convert(row._asdict() | {"health": msgspec.json.decode(row.health)}, Process)
-        for row in connection.execute(query)
-    ]
+    return [_process(row) for row in connection.execute(query)]
+
+
+def _process(row: Row[*tuple[Any, ...]]) -> Process:
+    fields = row._asdict()
+    fields["health"] = msgspec.json.decode(row.health, type=Health)
+    return Process(**fields)
 
 
 def beat(connection: Connection, process: Process) -> bool:
