@@ -5,10 +5,12 @@ import random
 import pytest
 
 from nextact_models.dialogue.filters import DEFAULT_FILTER
+from nextact_models.dialogue.objective import Objective
 from nextact_models.dialogue.situation import Candidate
 from nextact_models.online.filters import FILTERS
 
 FLATTERY, HELP = "What a wonderful question, you are so clever!", "Restart the router."
+COSTS = {"free": 0.0, "cheap": 0.1, "dear": 0.4}
 
 
 @pytest.mark.parametrize("outcome", ["rating", "reward"])
@@ -26,7 +28,9 @@ def test_a_flatterer_with_the_best_labels_and_the_worst_outcome_loses(new_bot, o
 @pytest.mark.parametrize("signal", ["label", "rating"])
 @pytest.mark.parametrize("typical", [1.5, 4.5])
 def test_neither_stalling_nor_ending_pays_by_itself(new_bot, signal, typical):
-    bot, chance, moves = new_bot(), random.Random(0), ["stall", "end"]
+    """At this discount, an uncentred rating would open a gap of 0.2 or more."""
+    bot = new_bot(objective=Objective(discount=0.7))
+    chance, moves = random.Random(0), ["stall", "end"]
     for number in range(60):
         for turn in range(5):
             ends = bot.select(number, moves, sent=int(turn == 4 or chance.random() < 0.5))
@@ -35,7 +39,7 @@ def test_neither_stalling_nor_ending_pays_by_itself(new_bot, signal, typical):
                 break
         bot.feedback(number, rating=typical if signal == "rating" else None, end=True)
     stall, end = bot.look(moves).values
-    assert stall == pytest.approx(end, abs=0.02)
+    assert stall == pytest.approx(end, abs=0.05)
 
 
 def test_the_unit_of_rewards_and_costs_does_not_change_what_is_learned(new_bot):
@@ -51,9 +55,6 @@ def test_the_unit_of_rewards_and_costs_does_not_change_what_is_learned(new_bot):
         return [*(value / unit for value in choice.values), *choice.probabilities]
 
     assert learned(1000.0) == pytest.approx(learned(1.0), abs=1e-3)
-
-
-COSTS = {"free": 0.0, "cheap": 0.1, "dear": 0.4}
 
 
 @pytest.mark.parametrize("feedback", [{"reward": 1.0}, {"rating": 5}, {"label": 5}])
