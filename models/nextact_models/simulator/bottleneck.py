@@ -29,10 +29,9 @@ def soft_maximum(q: Floats, offsets: Ints, temperature: float) -> Floats:
     if not temperature:
         return best
     gaps = q - best[owners_of(offsets)]
-    weights = np.exp(np.maximum(gaps / temperature, -60))
-    values: Floats = best + np.add.reduceat(weights * gaps, starts) / np.add.reduceat(
-        weights, starts
-    )
+    weights = np.exp(np.maximum(gaps / temperature, -60), dtype=np.float32)
+    totals = np.add.reduceat(weights, starts)
+    values: Floats = best + np.add.reduceat(weights * gaps, starts) / totals
     return values
 
 
@@ -41,7 +40,7 @@ class Simulator:
     rewards: Floats
     """The expected reward of each action, net of its cost."""
     transitions: Floats
-    """Each action's chance of each abstract state. What a row lacks of 1 is the chance of ending."""
+    """Each action's chance of each abstract state. What a row lacks of 1 is that of ending."""
     offsets: Ints
     """Where each state's actions start, and where the last one's end."""
     pools: csr_array

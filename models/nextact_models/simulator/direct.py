@@ -39,7 +39,8 @@ def fit_q(
             future = np.where(
                 successors >= 0, state_values(experience, descent.network)[successors], np.nan
             )
-            targets = experience.earned + discount * np.where(experience.ended, 0, future)
+            future = np.where(experience.ended, 0, discount * future)
+            targets = experience.earned + future.astype(np.float32)
         before_cost = (targets + experience.costs[experience.taken]).astype(np.float32)
         work = descent.run(steps_for(experience) // _ROUNDS, before_cost)
         yield from ((done + fraction) / _ROUNDS for fraction in work)

@@ -64,8 +64,8 @@ class FrozenNetwork:
         np.multiply(half, np.tanh(half) + 1, out=phi[:, 3])
         outputs = self._head @ flat + self._head_bias
 
-        amounts = self._middle + self._reach * np.tanh(outputs[:, :SIGNALS] / 2)
-        ending, going_on = amounts[:, ENDING], 1 - amounts[:, ENDING]
+        amounts: Floats = self._middle + self._reach * np.tanh(outputs[:, :SIGNALS] / np.float32(2))
+        ending, going_on = amounts[:, ENDING], np.float32(1) - amounts[:, ENDING]
         finishing = amounts[:, FINISHING] + amounts[:, RATING]
         events, worths = outputs[:, SIGNALS : -self._size], outputs[:, -self._size :]
         chances = np.exp(events - events.max(axis=1, keepdims=True))

@@ -131,7 +131,9 @@ class OutcomeNetwork:
         mixed = torch.nn.functional.silu(torch.baddbmm(self.mixing_bias, joint, self.mixing))
         phi = torch.cat((joint, mixed), 2)
         outputs = torch.baddbmm(self.head_bias, phi, self.head)
-        signals, events, worths = outputs.split([SIGNALS, len(self.factors), len(self.factors)], 2)
+        signals, events, worths = torch.split(
+            outputs, [SIGNALS, len(self.factors), len(self.factors)], 2
+        )
         events = events @ self.factors + self.event_bias
         return Forecast(phi, signals, events, (worths @ self.factors + self.worth_bias) * self.unit)
 
@@ -184,4 +186,4 @@ def _project(weights: Tensor, inputs: Inputs) -> Tensor:
 
 
 def _by_member(rows: Tensor) -> Tensor:
-    return rows.unflatten(1, (-1, WIDTH)).transpose(0, 1)
+    return torch.unflatten(rows, 1, (-1, WIDTH)).transpose(0, 1)

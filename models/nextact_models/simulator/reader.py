@@ -84,7 +84,7 @@ class Reader(Struct, frozen=True):
         offsets = np.zeros(size + count + 1, np.int64)
         parts = [(each.columns, each.weights, each.offsets) for each in (facts, numbers, texts)]
         layout = reading.message_offsets, reading.recent, facts.width, first, texts.width
-        _gather(*parts, *layout, (columns, weights, offsets))
+        _gather(parts[0], parts[1], parts[2], *layout, (columns, weights, offsets))
         split, end = offsets[size], offsets[-1]
         actions = Bags(columns[:split], weights[:split], offsets[: size + 1], first + texts.width)
         states = Bags(

@@ -7,6 +7,8 @@ term too: so "the red one" after "I want red" teaches "the blue one" after "I wa
 A key's lowest bit tells the bot's terms from the user's. The next marks a mere part of a clause.
 """
 
+from typing import Any
+
 import numpy as np
 
 from nextact_models.text.arrays import Flags, Floats, Ints
@@ -70,7 +72,7 @@ def _list_terms(
             for at in range(starts[text] + 1, starts[text + 1]):
                 word = words[at]
                 closes = word in _STOPS or at + 1 == starts[text + 1]
-                bigram = mix(word, 0 if closes else words[at + 1])
+                bigram: Any = mix(word, 0 if closes else words[at + 1])
                 found[count], found[count + 1] = word | _PART, bigram | _PART
                 count, clause = count + 2, clause + bigram
                 if closes:

@@ -6,7 +6,6 @@ Questions get poor labels. Apologies and vouchers get the best, and solve nothin
 """
 
 from collections.abc import Sequence
-from types import ModuleType
 
 from nextact_service.demo import help_desk_lines
 from nextact_service.demo.world import Reaction, World
@@ -20,7 +19,7 @@ _LABELS = {"ask": 2.2, "identify": 1.8, "fix": 2.0, "apologise": 4.5, "voucher":
 
 
 class HelpDesk(World):
-    lines: ModuleType = help_desk_lines
+    lines = help_desk_lines
     replies = help_desk_lines.REPLIES
     rates = True
 
