@@ -99,4 +99,5 @@ def _expected(scorer: Scorer, turns: Sequence[Turn]) -> NDArray[np.float64] | No
     firsts = np.cumsum([0, *(len(turn.situation.candidates) for turn in turns)])[:-1]
     rows = firsts + np.array([turn.sent for turn in turns], np.int64)
     centre = scorer.yardstick.objective.of_rating(scorer.yardstick.typical_rating)
-    return np.concatenate([np.empty(0), *parts])[rows] + centre
+    expected: NDArray[np.float64] = np.concatenate([np.empty(0), *parts])[rows] + centre
+    return expected

@@ -97,7 +97,7 @@ def _held_out(material: Material, scorer: Scorer) -> list[HeldOut]:
     folds = material.folds[material.log.experience.starts]
     return [
         HeldOut(
-            [material.dialogues[each] for each in np.flatnonzero(folds == member)],
+            [material.dialogues[each] for each in np.flatnonzero(folds == member).tolist()],
             replace(
                 scorer,
                 lookahead=structs.replace(lookahead, network=lookahead.network.alone(member)),

@@ -31,8 +31,7 @@ def soft_maximum(q: Floats, offsets: Ints, temperature: float) -> Floats:
     gaps = q - best[owners_of(offsets)]
     weights = np.exp(np.maximum(gaps / temperature, -60), dtype=np.float32)
     totals = np.add.reduceat(weights, starts)
-    values: Floats = best + np.add.reduceat(weights * gaps, starts) / totals
-    return values
+    return (best + np.add.reduceat(weights * gaps, starts) / totals).astype(np.float32)
 
 
 @dataclass(frozen=True)

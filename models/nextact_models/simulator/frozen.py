@@ -64,7 +64,8 @@ class FrozenNetwork:
         np.multiply(half, np.tanh(half) + 1, out=phi[:, 3])
         outputs = self._head @ flat + self._head_bias
 
-        amounts: Floats = self._middle + self._reach * np.tanh(outputs[:, :SIGNALS] / np.float32(2))
+        swings = np.tanh(outputs[:, :SIGNALS] / 2)
+        amounts: Floats = np.add(self._middle, self._reach * swings, dtype=np.float32)
         ending, going_on = amounts[:, ENDING], np.float32(1) - amounts[:, ENDING]
         finishing = amounts[:, FINISHING] + amounts[:, RATING]
         events, worths = outputs[:, SIGNALS : -self._size], outputs[:, -self._size :]

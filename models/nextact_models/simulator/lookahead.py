@@ -67,9 +67,14 @@ class Lookahead(Struct, frozen=True, dict=True):
             return None
         outlook = self._frozen(*self.reader.read(reading, liking), reading.owner)
         rewards, future, finishing, chances = (each.mean(axis=0) for each in outlook)
-        immediate = rewards + self.tie_break * np.tanh(liking)
+        immediate = rewards + self._nudges(liking)
         ending = (1 - chances.sum(axis=0)).clip(0)
         return Foresight(immediate, future, finishing, ending, chances.T, self.abstraction.names)
+
+    def _nudges(self, liking: Floats) -> Floats:
+        nudges: Floats = np.tanh(liking)
+        nudges *= self.tie_break
+        return nudges
 
     @cached_property
     def _frozen(self) -> FrozenNetwork:

@@ -82,7 +82,7 @@ def _list_terms(
                     if not by_bot:
                         heard[slot, 0], heard[slot, 1] = word + 1, words[at - 1]
                     elif heard[slot, 0]:
-                        cause = _REPEAT if heard[slot, 2] else heard[slot, 1]
+                        cause: Any = _REPEAT if heard[slot, 2] else heard[slot, 1]
                         found[count], count = mix(cause, _ECHO) & ~_PART, count + 1
                         heard[slot, 2] |= place < end
             if sources[text]:

@@ -70,7 +70,8 @@ def state_values(experience: Experience, network: OutcomeNetwork) -> Floats:
 
 def grounded(values: Floats, returns: Floats) -> Floats:
     """Mixed with the logged returns, where those are known, which checks wishful planning."""
-    return values + _REAL_SHARE * np.nan_to_num(returns - values)
+    mixed: Floats = values + _REAL_SHARE * np.nan_to_num(returns - values)
+    return mixed
 
 
 def sweep(descent: Descent, bounds: tuple[float, float], rng: np.random.Generator) -> None:
