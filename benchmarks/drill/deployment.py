@@ -81,10 +81,7 @@ def main_process(part: Server | Worker) -> psutil.Process:
 
 def spawned(server: Server) -> list[psutil.Process]:
     """Its API processes and then its worker, unless one has been replaced."""
-    found = []
-    for child in psutil.Process(server.process.pid).children():
-        with suppress(psutil.NoSuchProcess):
-            found += [child] if "--multiprocessing-fork" in child.cmdline() else []
+    found = psutil.Process(server.process.pid).children()
     return sorted(found, key=lambda child: (child.create_time(), child.pid))
 
 

@@ -1,5 +1,6 @@
 """`nextact serve`: holds the port, and keeps the API processes and the worker running."""
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -11,7 +12,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from typing import Any
 
 import structlog
 
@@ -47,15 +47,13 @@ def bind(settings: Settings) -> socket.socket:
 
 def supervise(settings: Settings, listener: socket.socket, *, worker: bool) -> None:
     """Runs until SIGTERM or SIGINT."""
-    roles = [_Role("api", _api, (settings, listener)) for _ in range(settings.workers)]
-    roles += [_Role("worker", _worker, (settings,))] if worker else []
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The API processes add up their metrics through files.
     counters = tempfile.TemporaryDirectory(prefix="nextact-metrics-")
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters.name
     running: dict[int, tuple[_Role, BaseProcess]] = {}
     try:
-        waiting = roles
+        waiting = _roles(settings, listener, worker=worker)
         while True:
             for role in waiting:
                 process = role.start()
@@ -73,17 +71,41 @@ def supervise(settings: Settings, listener: socket.socket, *, worker: bool) -> N
 @dataclass
 class _Role:
     name: str
-    target: Callable[..., None]
-    arguments: tuple[Any, ...]
+    run: Callable[[], None]
     started: float = 0.0
     quick_deaths: int = 0
 
     def start(self) -> BaseProcess:
-        context = multiprocessing.get_context("spawn")
-        process = context.Process(target=self.target, args=self.arguments, name=self.name)
+        process = multiprocessing.get_context("fork").Process(target=self._run, name=self.name)
         process.start()
         self.started = time.monotonic()
         return process
+
+    def _run(self) -> None:
+        # Ctrl-C reaches every process of the group, but it is the parent's to act on.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        children.settle_in()
+        self.run()
+
+
+def _roles(settings: Settings, listener: socket.socket, *, worker: bool) -> list[_Role]:
+    """Loads the libraries once. Children are forks, so they share them and restart at once."""
+    from nextact_service.api.process import serve
+    from nextact_service.worker.loop import work
+
+    def run_api() -> None:
+        allow_connections()
+        serve(settings, listener)
+
+    def run_worker() -> None:
+        listener.close()
+        os.nice(5)  # When the two share a core, serving goes first.
+        work(settings)
+
+    gc.freeze()
+    roles = [_Role("api", run_api) for _ in range(settings.workers)]
+    return [*roles, _Role("worker", run_worker)] if worker else roles
 
 
 def _mourn(role: _Role, process: BaseProcess) -> _Role:
@@ -106,28 +128,9 @@ def _stop(processes: list[BaseProcess]) -> None:
         process.kill()
 
 
-def _api(settings: Settings, listener: socket.socket) -> None:
-    # Ctrl-C reaches every process of the group, but it is the parent's to act on.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    children.settle_in()
-    allow_connections()
-    from nextact_service.api.process import serve
-
-    serve(settings, listener)
-
-
 def allow_connections() -> None:
     """The usual limit of 1,024 open files would be met before an overload could be refused."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _OPEN_FILES:
         most = hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
-
-
-def _worker(settings: Settings) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(5)  # When the two share a core, serving goes first.
-    children.settle_in()
-    from nextact_service.worker.loop import work
-
-    work(settings)

@@ -4,6 +4,7 @@ import gc
 import socket
 from collections.abc import Callable
 
+import structlog
 import uvicorn
 
 from nextact_service.api.app import create_app
@@ -17,6 +18,10 @@ class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, end_streams: Callable[[], None]) -> None:
         super().__init__(config)
         self._end_streams = end_streams
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        structlog.get_logger().info("ready")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._end_streams()
