@@ -126,7 +126,7 @@ class Descent:
             tensor.requires_grad_(False)
 
     def _watch(self, batch: Ints, surprises: Floats) -> None:
-        """Tightens the penalties while more is learned by heart than carries over to held-out turns."""
+        """Tightens the penalties while more is learned by heart than holds on unseen turns."""
         events = self.events[batch]
         unseen = self.folds[batch] == np.arange(MEMBERS)[:, None]
         gains = self._usual_surprises[events] - surprises

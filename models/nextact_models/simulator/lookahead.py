@@ -54,12 +54,10 @@ class Lookahead(Struct, frozen=True, dict=True):
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 outlook = self._frozen(states, actions, reading.owner)
-                q = (outlook.rewards + outlook.future).mean(axis=0) + self.tie_break * np.tanh(
-                    liking
-                )
+                q = (outlook.rewards + outlook.future).mean(axis=0) + self._nudges(liking)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
-            q = self.table.q(reading, abstract) + np.float32(TIE_BREAK) * np.tanh(liking)
+            q = self.table.q(reading, abstract) + self._nudges(liking)
         return q, [names[each] for each in abstract.tolist()]
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
