@@ -15,7 +15,7 @@ def linear_player(episodes: Sequence[Episode]) -> Player:
     terms = counter.fit_transform([state.text for state in STATES]).toarray()
     kernel = (terms @ terms.T).astype(np.float64)
     number = {state: place for place, state in enumerate(STATES)}
-    steps = []
+    steps: list[tuple[int, int, int]] = []
     for episode in episodes:
         visited = [*(number[state] for state in episode.states), -1]
         steps += zip(visited, episode.actions, visited[1:], strict=False)
