@@ -104,14 +104,16 @@ class Regression:
     def first_fold_errors(self, variances: Floats) -> Floats:
         """The error on each context of the first fold, of a fit to the others."""
         *_, weights = self.refine(variances[None], np.array([0]))
-        errors: Floats = np.add.reduceat(self.errors(weights)[:, 0], self.offsets[:-1])
-        return errors[self.folds == 0]
+        by_context = np.add.reduceat(self.errors(weights)[:, 0], self.offsets[:-1])
+        errors: Floats = by_context[self.folds == 0]
+        return errors
 
 
 def _times(sparse: csr_array, dense: Floats) -> Floats:
     """Several times faster than SciPy's own product."""
     bags = Bags(sparse.indices, sparse.data, sparse.indptr, sparse.shape[1])
-    return bags.times(torch.from_numpy(dense)).numpy()
+    product: Floats = bags.times(torch.from_numpy(dense)).numpy()
+    return product
 
 
 class Centring:

@@ -138,12 +138,12 @@ def fit_labels(
     return Supervised(_with_linear(network, names, weights), report)
 
 
-def label_loss(output: Output, targets: Tensor, owner: Tensor) -> Tensor:
+def label_loss(output: Output[Tensor], targets: Tensor, owner: Tensor) -> Tensor:
     """Centred squared error of Q, with cross-entropy. A fractional label counts for two classes."""
     errors = output.values - targets
     counts = owner.bincount()
     sums = torch.zeros(len(counts)).index_add(0, owner, errors)
-    squared = (errors.square().sum() - (sums.square() / (counts + 1)).sum()) / len(errors)
+    squared: Tensor = (errors.square().sum() - (sums.square() / (counts + 1)).sum()) / len(errors)
     shares = (1 - 2 * (targets[:, None] - LEVELS).abs()).relu()
     return squared + 0.05 * torch.nn.functional.cross_entropy(output.logits, shares)
 
@@ -206,7 +206,8 @@ def _read(
     if len(distinct) < 2 * FOLDS:
         units = np.arange(len(dialogues))
     folds = np.random.default_rng(seed).permutation(units.max() + 1)[units] % FOLDS
-    return _Examples(Batch.concatenate(parts), (np.array(labels, np.float32) - 3) / 2, folds)
+    targets = ((np.array(labels) - 3) / 2).astype(np.float32)
+    return _Examples(Batch.concatenate(parts), targets, folds)
 
 
 def _regression(network: QNetwork, examples: _Examples) -> tuple[Regression, list[str]]:
@@ -244,9 +245,9 @@ _HEAD_SCALES = np.array([*[1.0] * WIDE, 0.0, 50.0, 10.0], np.float32)
 
 def _with_linear(start: QNetwork, names: Sequence[str], weights: Floats) -> QNetwork:
     network = start.grown(names)
-    parts = torch.from_numpy(weights).split([PHI, *(BLOCKS[name].width for name in names)])
+    parts = torch.split(torch.from_numpy(weights), [PHI, *(BLOCKS[name].width for name in names)])
     with torch.no_grad():
-        network.theta += parts[0] * torch.from_numpy(_HEAD_SCALES)
+        network.theta.add_(parts[0] * torch.from_numpy(_HEAD_SCALES))
         for name, part in zip(names, parts[1:], strict=True):
             network.blocks[name][:, FIRST] += part / network.theta[WIDE]
     return network

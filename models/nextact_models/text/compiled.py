@@ -28,4 +28,4 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Stays plain Python, which compiled functions may also call."""
-    return cast(Function, numba.extending.register_jitable(function))
+    return numba.extending.register_jitable(function)

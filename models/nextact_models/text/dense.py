@@ -71,7 +71,7 @@ def reply_likeness(reading: Reading) -> Floats:
 
 def reply_sequel(reading: Reading) -> Floats:
     """How well the reply follows. Only for transformers in the shared space."""
-    return match(reading, reading.encoded.vectors, TRANSFORMER)[:, None] / 3
+    return match(reading, reading.encoded.vectors, TRANSFORMER)[:, None] / np.float32(3)
 
 
 def _likenesses(reading: Reading, vectors: Floats) -> Floats:
@@ -88,11 +88,11 @@ def _find_shapes(counts: Floats, traits: Flags, offsets: Ints, shapes: Floats) -
         column = counts.shape[1]
         for trait in range(column):
             shapes[text, trait] = math.log(1 + counts[text, trait]) if counts[text, trait] else 0.0
-        for trait in _OPENINGS:
-            shapes[text, column] = traits[offsets[text] + 1, trait]
+        for opening in _OPENINGS:
+            shapes[text, column] = traits[offsets[text] + 1, opening]
             column += 1
-        for trait in _CLOSINGS:
-            shapes[text, column] = traits[offsets[text + 1] - 1, trait]
+        for closing in _CLOSINGS:
+            shapes[text, column] = traits[offsets[text + 1] - 1, closing]
             column += 1
 
 
@@ -104,7 +104,7 @@ def _compare(vectors: Floats, recent: Ints, owner: Ints, found: Floats) -> None:
             for at in range(vectors.shape[1]):
                 similar += vectors[text, at] * vectors[other, at]
             found[text, column] = 2 * similar
-            found[text, 4 + column] = 4 * max(similar - _NEAR_COPY, 0)
+            found[text, 4 + column] = 4 * max(float(similar) - _NEAR_COPY, 0.0)
 
 
 def reply_consensus(reading: Reading) -> Floats:

@@ -31,7 +31,8 @@ class Tower(Generic[Array]):
 
     def __call__(self, inputs: Array) -> Array:
         hidden = inputs @ self.first + self.bias
-        return (hidden * (hidden > 0)) @ self.second
+        outputs: Array = (hidden * (hidden > 0)) @ self.second
+        return outputs
 
 
 def word_order(reading: Reading) -> Bags:

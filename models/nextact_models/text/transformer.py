@@ -111,7 +111,8 @@ def _with_onnx(weights: Path) -> Callable[[Ints], Floats]:
 def _with_torch(folder: Path) -> Callable[[Ints], Floats]:
     import transformers
 
-    transformers.logging.disable_progress_bar()
+    quieten: Callable[[], None] = transformers.logging.disable_progress_bar
+    quieten()
     model = transformers.AutoModel.from_pretrained(
         folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
     ).eval()
