@@ -25,7 +25,7 @@ _DROPPED = (
     (Kind.CUE, Kind.LAYER, Kind.STYLE),
     (Kind.VALUE,),
 )
-CHANCES = np.array([0.2, 0.2, 0.4, 0.1, 0.1])
+CHANCES = np.array([0.1, 0.1, 0.76, 0.02, 0.02])
 """Of the full model, and then of dropping each further group, before any feedback."""
 
 _GROUP_OF = np.full(len(Kind), len(_DROPPED))
