@@ -1,10 +1,10 @@
 FROM python:3.11-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
-RUN python -m venv /opt/nextact
+RUN python -m venv /venv
 WORKDIR /source
 COPY requirements.lock ./
 # PyPI's torch brings several gigabytes of CUDA. Its own dependencies come from PyPI in the next step.
-RUN /opt/nextact/bin/pip install --constraint requirements.lock --no-deps \
+RUN /venv/bin/pip install --constraint requirements.lock --no-deps \
     --index-url https://download.pytorch.org/whl/cpu torch
 COPY pyproject.toml README.md LICENSE ./
 COPY models models
@@ -12,13 +12,13 @@ COPY storage storage
 COPY service service
 # `--build-arg EXTRAS=[transformer]` adds what NEXTACT_ENCODER needs.
 ARG EXTRAS=""
-RUN /opt/nextact/bin/pip install --constraint requirements.lock ".${EXTRAS}"
+RUN /venv/bin/pip install --constraint requirements.lock ".${EXTRAS}"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home --home-dir /data nextact
-COPY --from=build /opt/nextact /opt/nextact
+COPY --from=build /venv /venv
 # Listening beyond loopback needs a key, so without NEXTACT_ADMIN_KEY the container refuses to start.
-ENV PATH=/opt/nextact/bin:$PATH NEXTACT_HOST=0.0.0.0 NEXTACT_DATA_DIR=/data
+ENV PATH=/venv/bin:$PATH NEXTACT_HOST=0.0.0.0 NEXTACT_DATA_DIR=/data
 USER 10001
 WORKDIR /data
 VOLUME /data
