@@ -82,6 +82,8 @@ def plot(runs: list[Run], names: list[str], path: Path) -> None:
                     axis.plot(MARKS[player], scores, color=colour, alpha=0.25, linewidth=0.8)
         axis.axhline(0.85, color="grey", linestyle=":")
         axis.set(title=name, xlabel="dialogues", xlim=(0, 2100), ylim=(-0.15, 1.1))
+    for axis in axes.flat[len(names) :]:
+        axis.set_visible(False)
     for row in axes:
         row[0].set_ylabel("share of best")
     axes[0, 0].legend(frameon=False)
