@@ -40,7 +40,7 @@ def server():
 def test_the_commands_work_as_pasted(page, server):
     preamble = [
         f"PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH",
-        'curl() { command curl --fail-with-body --noproxy "*" "$@"; }',
+        'curl() { command curl --fail --show-error --noproxy "*" "$@"; }',
     ]
     script = "\n".join(preamble + blocks(page, "sh"))
     script = script.replace("localhost:8000", f"localhost:{server.port}").replace(".venv/bin/", "")

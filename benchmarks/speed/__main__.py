@@ -92,6 +92,7 @@ def compare(ours: Server, theirs: str, texts: Texts, rounds: int, seconds: int) 
                 before = cpu_seconds(ours)
                 runs[name, connections].append(load := loader.run(url, connections, seconds))
                 wait_settled(ours.client)
+                time.sleep(0.5)  # Requests that were in flight must not slow the next run.
                 if (name, connections) == ("nextact", 32):
                     cpu.append(1000 * (cpu_seconds(ours) - before) / load.rate / seconds)
     for title, connections, field, best in (

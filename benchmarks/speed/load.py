@@ -28,7 +28,7 @@ class Loader:
             file.writelines(body + b"\n" for body in islice(texts.bodies(), count))
 
     def run(self, url: str, connections: int, seconds: int) -> Load:
-        flags = ["-t1", f"-c{connections}", f"-d{seconds}s", "-s", _SCRIPT]
+        flags = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s", "-s", _SCRIPT]
         done = subprocess.run(
             ["wrk", *flags, url, "--", self._file], capture_output=True, check=True
         )

@@ -37,7 +37,7 @@ class Answer(BaseModel):
 
 
 def create_app(url: str) -> FastAPI:
-    engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), pool_size=32)
+    engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), pool_size=40)
     if engine.dialect.name == "sqlite":
 
         @sa.event.listens_for(engine, "connect")

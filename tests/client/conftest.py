@@ -30,9 +30,12 @@ class Link:
         self._loop.close()
 
     async def _become(self, mode):
-        if self._listener:
+        if self._listener and self._listener.is_serving():
+            # asyncio leaks a connection that it has accepted but not yet served when it closes.
+            self._loop.remove_reader(self._listener.sockets[0])
+            for _ in range(10):
+                await asyncio.sleep(0)
             self._listener.close()
-            await asyncio.sleep(0.01)
         while self._writers:
             self._writers.pop().transport.abort()
         others = asyncio.all_tasks() - {asyncio.current_task()}

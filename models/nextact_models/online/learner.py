@@ -125,7 +125,8 @@ class Learner:
             if regression:
                 mean += weight * (belief if regression is leading else regression.belief(size)).mean
         urges = _curiosity(leading, roster.choices) * roster.neglect()
-        urges += tally.restlessness * (roster.kinds[:size] == Kind.REPLY)
+        restless = (Kind.REPLY, Kind.SOURCE) if tally.is_fruitless else (Kind.REPLY,)
+        urges += tally.restlessness * np.isin(roster.kinds[:size], restless)
         head = Head(
             slots=roster.slots,
             mean=mean.astype(np.float32),
@@ -169,6 +170,8 @@ class Learner:
         if tally.labels_only and self._objective.has_outcome(change.after):
             self._demote_labels()
             change = Change(Dialogue(id=change.after.id, turns=()), change.after)
+        if tally.labels_only and change.after.ended and not change.before.ended:
+            tally.fruitless += any(turn.reward == 0 for turn in change.after.turns[-1:])
         rating = change.after.rating
         if self._objective.rating and rating is not None and rating != change.before.rating:
             tally.note_rating(rating, change.before.rating)

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 from collections.abc import Callable
 
 import structlog
@@ -34,6 +35,9 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     app = create_app(settings, database, feed)
     # Torch leaves a million objects behind. A full collection over them would stall a select.
     gc.freeze()
+    gc.set_threshold(20_000)
+    # The writer needs the interpreter lock after each statement, and waits this long for it.
+    sys.setswitchinterval(0.0005)
     config = uvicorn.Config(
         app,
         lifespan="on",
