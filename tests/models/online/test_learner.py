@@ -112,6 +112,19 @@ def test_a_young_policy_that_labels_lead_to_repeat_itself_tries_its_other_replie
     assert (bot.look(replies).probabilities[1] > 0.2) == restless
 
 
+@pytest.mark.parametrize(("reward", "restless"), [(0.0, True), (None, False)])
+def test_a_bot_that_reports_rewards_and_earns_none_tries_its_other_sources(
+    new_bot, reward, restless
+):
+    bot = new_bot()
+    for number in range(40):
+        sent = bot.select(number, ["liked", "disliked"], sent=number % 2)
+        bot.feedback(number, label=(5, 2)[sent], reward=reward, end=True)
+    bot.select("next", ["liked", "disliked"], sent=0)
+    bot.feedback("next", label=5)
+    assert (bot.look(["liked", "disliked"]).probabilities[1] > 0.2) == restless
+
+
 def test_uncertainty_falls_for_what_is_tried(new_bot):
     bot, seen = new_bot(), []
     for number in range(100):
