@@ -49,6 +49,7 @@ lock:
 	$(PYTHON) -m venv .venv
 	$(PIP) --constraint requirements.lock --editable . --editable client
 	$(BIN)/python -m compileall -q service models storage
+	$(BIN)/python -c 'from nextact_models.policy.builtin import load_starter; load_starter().head'
 	touch $@
 
 .venv/dev-installed: .venv/installed
