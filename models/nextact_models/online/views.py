@@ -34,7 +34,8 @@ class View(NamedTuple):
 
     def worth(self, yardstick: Yardstick) -> Doubles:
         """Outcome less cost. A cost is clipped as it is in the turn's own worth."""
-        return self.outcome - self.costs.clip(-yardstick.limit, yardstick.limit)
+        worth: Doubles = self.outcome - self.costs.clip(-yardstick.limit, yardstick.limit)
+        return worth
 
     def source(self, candidate: int) -> int:
         return int(self.basis.marks.keys[candidate, 1])
