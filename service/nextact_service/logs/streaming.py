@@ -16,6 +16,7 @@ from nextact_storage.log.head import read_head
 from nextact_storage.log.reading import entries_after
 
 _PAGE = 100
+_PAGE_BYTES = 256 << 10
 _MOST_READERS = 256
 _KEEP_ALIVE_SECONDS = 15.0
 
@@ -86,14 +87,13 @@ class Feed:
 
     def _page(self, position: int, committed: int) -> tuple[bytes, int]:
         with self._database.read() as connection:
-            entries = entries_after(connection, position, _PAGE, kinds=["turn", "feedback"])
+            entries = entries_after(connection, position, _PAGE, ["turn", "feedback"], _PAGE_BYTES)
         page = b"".join(
             b"id: %d\nevent: %b\ndata: %b\n\n"
             % (each.position, KINDS[type(each.event)].encode(), msgspec.json.encode(describe(each)))
             for each in entries
         )
-        last = entries[-1].position if entries else position
-        return page, last if len(entries) == _PAGE else max(last, committed)
+        return page, entries[-1].position if entries else committed
 
     def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
         while self._wanted.wait() and not self._closed:

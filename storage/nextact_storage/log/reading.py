@@ -1,6 +1,7 @@
 """Reads the log, in pages, so that no read holds the database for long."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, takewhile
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -13,6 +14,8 @@ from nextact_storage.log.ledger import Ledger
 from nextact_storage.tables import dialogues, events
 
 PAGE = 200
+_PAGE_BYTES = 16 << 20
+_PAGE_TURNS = 5_000
 _ENTRY = ("dialogue_id", "decision_id", "time", "kind", "body", "user_id", "position")
 
 
@@ -21,15 +24,28 @@ def _entry(row: Any) -> Entry:
     return Entry(dialogue_id, decision_id, time, decode(kind, body), user_id, position)
 
 
+def _fitting(sizes: Iterable[int], room: int) -> int:
+    """How many of them fit. The first always does, or its reader could never pass it."""
+    totals = enumerate(accumulate(sizes))
+    return len(list(takewhile(lambda each: not each[0] or each[1] <= room, totals)))
+
+
 def entries_after(
-    connection: Connection, position: int, limit: int, kinds: Sequence[Kind] = ()
+    connection: Connection,
+    position: int,
+    limit: int,
+    kinds: Sequence[Kind] = (),
+    most_bytes: int = _PAGE_BYTES,
 ) -> list[Entry]:
-    query = select(*events.c[_ENTRY]).where(events.c.position > position)
+    """Large entries make a short page, so only an empty one means that there are no more."""
+    query = select(*events.c[_ENTRY]).where(events.c.position > position).order_by("position")
     if kinds:
         query = query.where(events.c.kind.in_(kinds))
-    return [
-        _entry(row) for row in connection.execute(query.order_by("position").limit(limit)).all()
-    ]
+    # PostgreSQL knows a size without reading the text. SQLite reads only as far as it is asked.
+    size = func.length if connection.dialect.name == "sqlite" else func.octet_length
+    with connection.execute(query.with_only_columns(size(events.c.body)).limit(limit)) as sizes:
+        count = _fitting(sizes.scalars(), most_bytes)
+    return [_entry(row) for row in connection.execute(query.limit(count)).all()]
 
 
 def read_ledgers(
@@ -66,7 +82,8 @@ def page_of_ledgers(
 ) -> tuple[list[Ledger], int | None]:
     """Dialogues by when they began, and the cursor for the next page, or None after the last."""
     began = dialogues.c.position
-    query = select(began, dialogues.c.id).order_by(began.desc() if newest_first else began)
+    query = select(began, dialogues.c.id, dialogues.c.turns)
+    query = query.order_by(began.desc() if newest_first else began)
     if after is not None:
         query = query.where(began < after if newest_first else began > after)
     if upto is not None:
@@ -74,9 +91,9 @@ def page_of_ledgers(
     if since is not None:
         query = query.where(dialogues.c.last_time >= since)
     found = connection.execute(query.limit(limit + 1)).all()
-    page = found[:limit]
+    page = found[: _fitting((row.turns for row in found[:limit]), _PAGE_TURNS)]
     ledgers = read_ledgers(connection, [row.id for row in page], upto)
-    cursor = page[-1].position if len(found) > limit else None
+    cursor = page[-1].position if len(found) > len(page) else None
     return [ledgers[row.id] for row in page if row.id in ledgers], cursor
 
 

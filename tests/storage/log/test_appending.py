@@ -1,11 +1,18 @@
 import pytest
 
 from nextact_models.dialogue.situation import Candidate, Message
+from nextact_storage.log import reading
 from nextact_storage.log.appending import Decision, Judgement, Refusal, append, end_dialogues
 from nextact_storage.log.erasing import erase
 from nextact_storage.log.events import Decided, Feedback
 from nextact_storage.log.head import read_head
-from nextact_storage.log.reading import entries_after, idle_dialogues, read_ledgers
+from nextact_storage.log.reading import (
+    all_ledgers,
+    entries_after,
+    idle_dialogues,
+    page_of_ledgers,
+    read_ledgers,
+)
 
 OFFERED = [Candidate("a", cost=0.5), Candidate("b")]
 
@@ -119,3 +126,17 @@ def test_nothing_queued_or_late_brings_an_erased_dialogue_back(log):
     log.add(decision("1", time=6.0), decision("queued", time=4.0), feedback("1", text="secret"))
     assert log.read(read_ledgers, ["d"]) == {}
     assert log.read(read_head).pending == 0
+
+
+def test_a_page_is_bounded_by_bytes_and_holds_at_least_one_entry(log):
+    log.add(*(decision(str(n), [str(n) * size]) for n, size in enumerate([400, 400, 9_000, 400])))
+    pages = [log.read(entries_after, after, 9, (), 2_000) for after in (0, 2, 3, 4)]
+    assert [[each.position for each in page] for page in pages] == [[1, 2], [3], [4], []]
+
+
+def test_long_dialogues_make_short_pages_and_none_is_skipped(log, monkeypatch):
+    monkeypatch.setattr(reading, "_PAGE_TURNS", 3)
+    log.add(*(decision(str(n), dialogue=name) for n, name in enumerate("abbccccd")))
+    page, cursor = log.read(page_of_ledgers, None, 9)
+    assert ([each.id for each in page], cursor) == (["a", "b"], 2)
+    assert [each.id for each in all_ledgers(log.database)] == ["a", "b", "c", "d"]
