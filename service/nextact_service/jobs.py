@@ -68,7 +68,7 @@ def run(database: Database, job: Job, work: Work) -> Iterator[Progress]:
     try:
         yield from _attempt(database, job, work)
     except Unavailable:
-        raise  # The lease runs out, and the job is tried again.
+        raise  # The job is tried again.
     except Exception as error:
         expected = isinstance(error, NothingToLearn | Problem)
         if not expected:

@@ -108,7 +108,7 @@ def claim(connection: Connection, job: Job, now: float) -> Job | None:
     """None if another was quicker, or if the job has killed too many workers to try again."""
     which = (jobs.c.id == job.id) & _claimable(now)
     if job.attempts >= _ATTEMPTS:
-        error = f"its process died {_ATTEMPTS} times, perhaps for lack of memory or in outages"
+        error = f"its process died {_ATTEMPTS} times, perhaps for lack of memory"
         _change(connection, which, status="failed", error=error, finished_at=now)
         return None
     return _change(
@@ -128,8 +128,14 @@ def renew(connection: Connection, job: Job, stage: str, progress: float, now: fl
 
 
 def release(connection: Connection, job: Job, *, blameless: bool) -> None:
-    """Hands a job back without waiting for its lease to run out."""
-    _change(connection, _held(job), status="queued", attempts=jobs.c.attempts - int(blameless))
+    """Hands a job back without waiting for its lease to run out.
+
+    A blameless attempt does not count, even if an outage has passed the lease on meanwhile.
+    """
+    if blameless:
+        unfinished = (jobs.c.id == job.id) & jobs.c.status.in_(UNFINISHED)
+        _change(connection, unfinished, attempts=jobs.c.attempts - 1)
+    _change(connection, _held(job), status="queued")
 
 
 def succeed(connection: Connection, job: Job, result: dict[str, Any], now: float) -> None:

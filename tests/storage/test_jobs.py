@@ -65,3 +65,11 @@ def test_one_worker_leads_until_it_falls_silent(connection):
 
     assert [beat("a", 0), beat("b", 1), beat("a", 2)] == [True, False, True]
     assert [beat("b", 3 + LIVE_SECONDS), beat("a", 4 + LIVE_SECONDS)] == [True, False]
+
+
+def test_an_attempt_that_lost_its_lease_in_an_outage_is_not_counted(connection):
+    displaced = jobs.claim(connection, queue(connection), 0.0)
+    taken = jobs.claim(connection, displaced, LEASE_SECONDS + 1)
+    jobs.release(connection, displaced, blameless=True)
+    stored = jobs.read_job(connection, taken.id)
+    assert (stored.status, stored.owner, stored.attempts) == ("running", taken.owner, 1)

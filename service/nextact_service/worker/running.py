@@ -55,7 +55,7 @@ class Runner:
 
     def close(self) -> None:
         if self._running:
-            self._end(*self._running, blameless=True)
+            self._end(*self._running)
 
     def _is_loaded(self) -> bool:
         """Loading takes seconds, in which learning must go on and no lease may be running out."""
@@ -73,16 +73,20 @@ class Runner:
             stored = jobs.read_job(connection, job.id)
         held = stored is not None and stored.status == "running" and stored.owner == job.owner
         if not (held and process.is_alive()):
+            self._end(job, process)
             _log.info("a job ended", job=job.id, status=stored and stored.status)
-            self._end(job, process, blameless=False)
 
-    def _end(self, job: Job, process: BaseProcess, *, blameless: bool) -> None:
+    def _end(self, job: Job, process: BaseProcess) -> None:
+        """Only a death counts against the job: a process that meets an outage exits with 0.
+
+        The process is kept until the release is written, so that an outage only delays it.
+        """
+        with self._database.write() as connection:
+            jobs.release(connection, job, blameless=not process.exitcode)
         process.kill()
         process.join()
         process.close()
         self._running = None
-        with self._database.write() as connection:
-            jobs.release(connection, job, blameless=blameless)
 
 
 def _run(settings: Settings, job: Job) -> None:
