@@ -2,11 +2,11 @@
 
 import difflib
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from nextact_service.input.chat import MAX_CANDIDATES, ChatMessage, Offer, spell_out
@@ -50,6 +50,13 @@ class SeenMessage(ChatMessage, total=False):
     source: Text | None
 
 
+def _plausible(time: datetime) -> datetime:
+    """Other tools write the first or last day of the calendar where they know no time."""
+    if not 1970 <= time.year < 3000:
+        raise ValueError("must lie in the years 1970 to 2999; leave it out if it is not known")
+    return time.replace(tzinfo=time.tzinfo or UTC)
+
+
 def _name_policy(policy: object) -> object:
     if isinstance(policy, str):
         return {"name": policy, "version": None}
@@ -61,7 +68,7 @@ class LoggedMessage(SeenMessage, total=False):
     """A chat message. An assistant's may also tell of the decision behind it."""
 
     decision_id: Id | None
-    time: Annotated[datetime, Field(strict=False)] | None
+    time: Annotated[datetime, Field(strict=False), AfterValidator(_plausible)] | None
     candidates: (
         Annotated[
             list[Annotated[LabelledOffer, BeforeValidator(spell_out)]],

@@ -8,7 +8,7 @@ from nextact_service.logs import exporting
 from nextact_service.logs.documents import Document
 from nextact_service.logs.exporting import Json
 from nextact_service.logs.reading import Continuation, ending
-from nextact_storage.log.events import Entry, Feedback
+from nextact_storage.log.events import Entry, Feedback, Said
 from nextact_storage.log.ledger import Ledger
 
 _FEEDBACK = ("label", "reward", "cost")
@@ -50,6 +50,9 @@ def additions(logged: Ledger, document: Document, whole: list[Entry], now: float
     rated = document.rating is not None and logged.rating is None
     if longer or rated or (document.ended and not logged.ended and len(new) == len(old)):
         found += ending(document, logged.id, now)
+    if logged.user_id is None and document.user_id is not None:
+        # Without this, erasing the user would miss the dialogue.
+        found.append(Entry(logged.id, None, now, Said([]), document.user_id))
     return found
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC
 from hashlib import blake2b
 from pathlib import Path
 
@@ -53,10 +52,12 @@ def renamed(document: Document) -> Document:
 
 
 def entries(document: Document, now: float) -> list[Entry]:
-    """Of a document that has an id."""
+    """Of a document that has an id. `now` is its time only if none of its messages has one."""
     identity = document.id or ""
-    found = Continuation(identity, document.user_id, now).entries(document.messages, start=0)
-    return found + ending(document, identity, now)
+    times = (when.timestamp() for each in document.messages if (when := each.get("time")))
+    continuation = Continuation(identity, document.user_id, next(times, now))
+    found = continuation.entries(document.messages, start=0)
+    return found + ending(document, identity, continuation.time)
 
 
 def ending(document: Document, identity: str, now: float) -> list[Entry]:
@@ -70,8 +71,10 @@ def ending(document: Document, identity: str, now: float) -> list[Entry]:
 class Continuation:
     """Turns the messages of a document, from some point on, into entries."""
 
-    def __init__(self, identity: str, user_id: str | None, now: float) -> None:
-        self.identity, self.user_id, self.now = identity, user_id, now
+    def __init__(self, identity: str, user_id: str | None, time: float) -> None:
+        self.identity, self.user_id = identity, user_id
+        self.time = time
+        """Of the last message that had one. What follows without one is taken to be as old."""
         self.stored = 0
         """How many messages the dialogue holds already."""
         self.unsaid: list[Message] = []
@@ -85,6 +88,8 @@ class Continuation:
         found, trailing = [], not messages
         for number in range(start, len(messages)):
             logged = messages[number]
+            if when := logged.get("time"):
+                self.time = when.timestamp()
             message = to_message(logged, logged.get("source"))
             decided = any(logged.get(key) is not None for key in _OF_A_DECISION)
             if message.role != "assistant" and decided:
@@ -96,17 +101,15 @@ class Continuation:
             if trailing:
                 self._say(message)
                 continue
-            when = logged.get("time")
-            time = when.replace(tzinfo=when.tzinfo or UTC).timestamp() if when else self.now
             decision_id = logged.get("decision_id") or f"{prefix}-{number}"
             event = self._decide(logged, message, f"messages[{number}]")
             user_id = logged.get("user_id") or self.user_id
-            found.append(Entry(self.identity, decision_id, time, event, user_id))
+            found.append(Entry(self.identity, decision_id, self.time, event, user_id))
             if message.content or logged.get("content") is not None:
                 self._say(Message("assistant", message.content))
         # A last reply needs no entry of its own, since its turn has the words.
         if trailing:
-            found.append(Entry(self.identity, None, self.now, Said(self.unsaid), self.user_id))
+            found.append(Entry(self.identity, None, self.time, Said(self.unsaid), self.user_id))
         return found
 
     def _say(self, message: Message) -> None:

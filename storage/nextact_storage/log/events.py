@@ -63,7 +63,7 @@ class Decided(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 class Said(Struct, gc=False):
-    """Imported messages that no decision follows."""
+    """Imported messages that no decision follows. With none, it only names the entry's user."""
 
     messages: list[Message]
 

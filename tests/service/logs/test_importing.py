@@ -10,8 +10,10 @@ from nextact_service.errors import Invalid, TooLarge
 from nextact_service.input.parsing import MAX_BYTES
 from nextact_service.logs.browsing import read_dialogue
 from nextact_service.logs.documents import LoggedMessage
+from nextact_service.logs.erasing import erase_user
 from nextact_service.logs.exporting import export
 from nextact_service.logs.importing import Found, import_dialogues, import_found
+from nextact_storage.log.erasing import dialogues_before
 
 HI = {"role": "user", "content": "Hi"}
 HELLO = {"role": "assistant", "content": "Hello"}
@@ -89,6 +91,30 @@ def test_any_other_difference_is_that_lines_error(database):
     report = load(database, *changes.values())
     assert [error.detail.partition(":")[0] for error in report.errors] == list(changes)
     assert list(export(database)) == before
+
+
+def test_a_user_that_a_later_import_names_can_be_erased(database):
+    lines = [dialogue(HI, HELLO), *[dialogue(HI, HELLO, user_id="ann")] * 2]
+    assert counts(load(database, *lines)) == (2, 1, 0)
+    assert erase_user(database, "ann", 0.0) == 1
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+05:00", "9999-12-31T23:59:59.999999"])
+def test_a_time_that_could_not_be_exported_is_refused(database, time):
+    [error] = load(database, dialogue(HI, HELLO | {"time": time})).errors
+    assert error.detail.startswith("messages[1].time: must lie in the years")
+
+
+def test_a_dialogue_is_as_old_as_its_messages_whether_or_not_it_is_rated(database):
+    old = {"time": "2020-01-01T00:00:00"}
+    load(
+        database,
+        dialogue(HI, HELLO | old, id="plain"),
+        dialogue(HI, HELLO, HI | old, HELLO, HI, id="rated", rating=5),
+        dialogue(HI, HELLO, id="undated"),
+    )
+    with database.read() as connection:
+        assert dialogues_before(connection, 1.6e9) == ["plain", "rated"]
 
 
 def test_a_decision_id_belongs_to_one_turn(database):
