@@ -17,7 +17,11 @@ from nextact_service.input.parsing import invalid
 from nextact_storage.database import Unavailable
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    500: {"Connection": "close"},  # uvicorn closes it, and the caller's next request would fail.
+    503: {"Retry-After": "1"},
+}
 _log = structlog.get_logger()
 
 
