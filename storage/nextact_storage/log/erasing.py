@@ -5,7 +5,17 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, select
 
 from nextact_storage import rows
-from nextact_storage.log.events import Entry, Erased, decision_key, dialogue_key, tombstone
+from nextact_storage.log.events import (
+    Decided,
+    Entry,
+    Erased,
+    Event,
+    Feedback,
+    decision_key,
+    decode,
+    dialogue_key,
+    tombstone,
+)
 from nextact_storage.log.head import read_head, write_head
 from nextact_storage.log.reading import PAGE
 from nextact_storage.log.tail import Tail
@@ -26,9 +36,9 @@ def erase(
     a write may still be queued.
     """
     tail = Tail(connection)
-    statement = "DELETE FROM events WHERE dialogue_id IN {} RETURNING kind, decision_id"
+    statement = "DELETE FROM events WHERE dialogue_id IN {} RETURNING kind, decision_id, body"
     deleted = rows.where_in(connection, statement, dialogue_ids)
-    turns = [decision_key(decision_id) for kind, decision_id in deleted if kind == "turn"]
+    turns = [decision_key(decision_id) for kind, decision_id, _ in deleted if kind == "turn"]
     gone = rows.where_in(
         connection, "DELETE FROM dialogues WHERE id IN {} RETURNING id", dialogue_ids
     )
@@ -37,12 +47,18 @@ def erase(
     keys = {*turns, *awaited, *map(dialogue_key, dialogue_ids), *also}
     bury(connection, keys, now)
     tail.head.turns -= len(turns)
+    tail.head.outcomes -= sum(_is_outcome(decode(kind, body)) for kind, _, body in deleted)
     tail.head.pending -= len(awaited)
     tail.head.erasures += len(keys)
     for key in (*map(dialogue_key, dialogue_ids), *also):
         tail.add(Entry(tombstone(key), None, now, Erased()))
     tail.flush(now)
     return len(gone)
+
+
+def _is_outcome(event: Event) -> bool:
+    feedback = event.feedback if isinstance(event, Decided) else event
+    return isinstance(feedback, Feedback) and feedback.is_outcome
 
 
 def bury(connection: Connection, keys: Collection[str], now: float) -> None:

@@ -25,6 +25,10 @@ class Feedback(Struct, kw_only=True, omit_defaults=True, gc=False):
     cost: float | None = None
 
     @property
+    def is_outcome(self) -> bool:
+        return self.rating is not None or bool(self.reward)
+
+    @property
     def signals(self) -> int:
         """How many judgements it holds. Retraining is paced by their number."""
         single = (self.label, self.reward, self.rating)

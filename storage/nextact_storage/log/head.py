@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 from sqlalchemy import Connection
 
+from nextact_models.dialogue.objective import Objective
 from nextact_storage import rows
 from nextact_storage.bus import announce
 
@@ -15,7 +16,7 @@ class Head(Struct, gc=False):
     signals: int
     """Labels, rewards and ratings ever logged."""
     outcomes: int
-    """Rewards and ratings ever logged. While there is none, labels are the objective."""
+    """Rewards and ratings in the log."""
     feedback: int
     feedback_delay: float
     """Seconds from decision to feedback, summed over all live feedback."""
@@ -28,6 +29,10 @@ class Head(Struct, gc=False):
     imported_at: float
     revision: int
     """Goes up whenever something changes that serving processes must load."""
+
+    def labels_only(self, objective: Objective) -> bool:
+        """Whether labels are the objective: no reward or rating is logged, or none counts."""
+        return not (self.outcomes and (objective.reward or objective.rating))
 
 
 _READ = f"SELECT {', '.join(Head.__struct_fields__)} FROM head"

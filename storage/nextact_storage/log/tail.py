@@ -104,7 +104,7 @@ class Tail:
             thread.last_decision_id = entry.decision_id
         if feedback:
             head.signals += feedback.signals
-            head.outcomes += feedback.rating is not None or bool(feedback.reward)
+            head.outcomes += feedback.is_outcome
         if thread and isinstance(event, Ended):
             thread.idle_since = None
         elif thread:
