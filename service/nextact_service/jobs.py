@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 import structlog
 from msgspec.structs import asdict
@@ -14,17 +14,30 @@ from sqlalchemy import Connection
 
 from nextact_models.dialogue.training import NothingToLearn, Progress
 from nextact_service.errors import NotFound, Problem
+from nextact_service.input.fields import Strict
 from nextact_service.logs.exporting import moment
+from nextact_service.settings import Settings
 from nextact_storage import jobs as store
 from nextact_storage.database import Database, Unavailable
 from nextact_storage.jobs import Job, Status
 
 _log = structlog.get_logger()
 _RENEW_SECONDS = 0.5
+MAX_TURNS = 500_000
 
 Publish = Callable[[Connection], dict[str, Any]]
 """Stores what a job made, in the transaction that ends the job, and returns its result."""
 Work = Generator[Progress, None, Publish]
+Start = Callable[[Database, Job, Settings], Work]
+
+
+class JobRequest(Strict):
+    """The part of the log that a job reads."""
+
+    since: Annotated[datetime, Field(strict=False)] | None = Field(
+        None, description="Leaves out dialogues that fell silent before this time."
+    )
+    max_turns: int = Field(MAX_TURNS, ge=1, lt=2**31, description="The newest dialogues are used.")
 
 
 class JobView(BaseModel):
@@ -42,9 +55,9 @@ class JobView(BaseModel):
 
 def fields_of(job: Job) -> dict[str, Any]:
     """The fields of a `JobView`, and those that the job's result adds."""
-    times = {"created_at": moment(job.created_at)}
-    finished = {"finished_at": job.finished_at and moment(job.finished_at)}
-    return asdict(job) | times | finished | (job.result or {})
+    finished_at = job.finished_at and moment(job.finished_at)
+    times = {"created_at": moment(job.created_at), "finished_at": finished_at}
+    return asdict(job) | times | (job.result or {})
 
 
 def find(database: Database, kind: str, job_id: str) -> Job:

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from nextact_models.dialogue.filters import FilterName
-from nextact_service.errors import Conflict, NotFound
-from nextact_service.input.fields import Id, Index, Strict
+from nextact_service.errors import Conflict, Invalid, NotFound
+from nextact_service.input.fields import Id, Index, Strict, Text
 from nextact_service.logs.exporting import moment
 from nextact_service.serving.propagation import wait_until_served
 from nextact_service.training.examples import with_examples
@@ -31,14 +31,15 @@ def _plain_name(name: str) -> str:
 
 
 Name = Annotated[Id, AfterValidator(_plain_name)]
+Reference = Annotated[Text, Field(min_length=1, max_length=300)]
 Promote = Literal["auto", "always", "never"]
-_Weight = Annotated[float, Field(ge=0, le=1e9)]
+Weight = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class ObjectiveChange(Strict):
-    reward: _Weight | None = None
-    cost: _Weight | None = None
-    rating: _Weight | None = None
+    reward: Weight | None = None
+    cost: Weight | None = None
+    rating: Weight | None = None
     discount: float | None = Field(None, ge=0, le=1)
 
 
@@ -106,6 +107,14 @@ def check_exists(connection: Connection, name: str, version: int | None = None) 
         raise NotFound(f"policy: there is none named {name!r}")
     if version and version > store.last_versions(connection).get(name, STARTER):
         raise NotFound(f"version: the policy {name!r} has no version {version}")
+
+
+def check_policy(connection: Connection, field: str, reference: str) -> None:
+    """For a policy that a request's body names."""
+    try:
+        check_exists(connection, *split(reference))
+    except NotFound as error:
+        raise Invalid.fields({field: error.detail.partition(": ")[2]}) from None
 
 
 def list_policies(database: Database) -> PolicyList:

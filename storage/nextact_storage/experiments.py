@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.json import decode
 from sqlalchemy import Connection, insert, select, update
@@ -10,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from nextact_models.dialogue.objective import Objective
 from nextact_storage.log import events as log
 from nextact_storage.log.head import revise
-from nextact_storage.tables import events, experiments
+from nextact_storage.tables import events, experiments, json_text
 
 Unit = Literal["dialogue", "user"]
 
@@ -67,13 +66,17 @@ class Experiment(Struct, kw_only=True):
 
 
 def add_experiment(connection: Connection, experiment: Experiment) -> None:
-    row = {"name": experiment.name, "number": experiment.phases[0].id, "body": _json(experiment)}
+    row = {
+        "name": experiment.name,
+        "number": experiment.phases[0].id,
+        "body": json_text(experiment),
+    }
     connection.execute(insert(experiments).values(tally="{}", history="[]", **row))
 
 
 def save_experiment(connection: Connection, experiment: Experiment) -> None:
     which = experiments.c.name == experiment.name
-    connection.execute(update(experiments).where(which).values(body=_json(experiment)))
+    connection.execute(update(experiments).where(which).values(body=json_text(experiment)))
     revise(connection)
 
 
@@ -108,7 +111,3 @@ def first_arm(connection: Connection, experiment: Experiment, unit_id: str) -> s
         if len(found) < _PAGE:
             return None
         after = found[-1].position
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, insert, or_, select, update
 
 from nextact_storage.bus import announce
-from nextact_storage.tables import jobs
+from nextact_storage.tables import jobs, json_text
 
 LEASE_SECONDS = 15.0
 _ATTEMPTS = 3
@@ -71,7 +71,7 @@ def enqueue(
         id=uuid.uuid4().hex,
         kind=kind,
         subject=subject,
-        request=msgspec.json.encode(request).decode(),
+        request=json_text(request),
         automatic=automatic,
         status="queued",
         progress=0.0,
@@ -139,7 +139,7 @@ def release(connection: Connection, job: Job, *, blameless: bool) -> None:
 
 
 def succeed(connection: Connection, job: Job, result: dict[str, Any], now: float) -> None:
-    values = {"stage": None, "progress": 1.0, "result": msgspec.json.encode(result).decode()}
+    values = {"stage": None, "progress": 1.0, "result": json_text(result)}
     _change(connection, _held(job), status="succeeded", finished_at=now, **values)
 
 

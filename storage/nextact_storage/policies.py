@@ -11,7 +11,7 @@ from nextact_models.dialogue.filters import DEFAULT_FILTER, FilterName
 from nextact_models.dialogue.objective import Objective
 from nextact_storage import rows
 from nextact_storage.log.head import revise
-from nextact_storage.tables import promotions, versions
+from nextact_storage.tables import json_text, promotions, versions
 
 DEFAULT = "default"
 STARTER = 0
@@ -69,7 +69,7 @@ def save_policy(connection: Connection, policy: Policy) -> None:
         "INSERT INTO policies (name, body) VALUES {} "
         "ON CONFLICT (name) DO UPDATE SET body = excluded.body"
     )
-    rows.with_values(connection, statement, [(policy.name, _json(policy))])
+    rows.with_values(connection, statement, [(policy.name, json_text(policy))])
     revise(connection)
 
 
@@ -82,9 +82,9 @@ def add_version(
             number=version.number,
             created_at=version.created_at,
             position=version.position,
-            request=_json(version.request),
-            report=_json(version.report),
-            manifest=_json(manifest),
+            request=json_text(version.request),
+            report=json_text(version.report),
+            manifest=json_text(manifest),
             weights=weights,
         )
     )
@@ -126,7 +126,3 @@ def add_promotion(connection: Connection, name: str, promotion: Promotion) -> No
 def read_promotions(connection: Connection, name: str) -> list[Promotion]:
     query = select(*promotions.c[Promotion.__struct_fields__]).where(promotions.c.policy == name)
     return [Promotion(*row) for row in connection.execute(query.order_by(promotions.c.id))]
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

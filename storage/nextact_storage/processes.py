@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, delete, insert, or_, select
 
-from nextact_storage.tables import processes
+from nextact_storage.tables import json_text, processes
 
 BEAT_SECONDS = 2.0
 LIVE_SECONDS = 8.0
@@ -60,7 +60,7 @@ def beat(connection: Connection, process: Process) -> bool:
     dead = processes.c.seen_at <= process.seen_at - LIVE_SECONDS
     connection.execute(delete(processes).where(or_(processes.c.id == process.id, dead)))
     leads = process.leader and leader(connection) is None
-    health = msgspec.json.encode(process.health).decode()
+    health = json_text(process.health)
     row = msgspec.structs.asdict(process) | {"leader": leads, "health": health}
     connection.execute(insert(processes).values(row))
     return leads

@@ -1,5 +1,6 @@
 """The schema. Times are seconds since the epoch, and JSON is kept as text."""
 
+import msgspec
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -236,3 +237,7 @@ tallied = Table(
     Column("steps", BigInteger, primary_key=True, autoincrement=False),
 )
 """One row, from the first experiment on: how far into the log the tallies reach."""
+
+
+def json_text(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -20,6 +20,7 @@ from nextact_models.text.arrays import Ints
 
 _BORROWED = 3
 
+Done = TypeVar("Done")
 Step = TypeVar("Step")
 Result = TypeVar("Result")
 
@@ -63,7 +64,7 @@ Fit = Callable[[Material], Generator[float, None, Fitted]]
 
 
 def mapped(
-    work: Generator[float, None, Result], step: Callable[[float], Step]
+    work: Generator[Done, None, Result], step: Callable[[Done], Step]
 ) -> Generator[Step, None, Result]:
     """The same work, with its progress restated."""
     while True:

@@ -1,6 +1,6 @@
 """One training, from logged dialogues to a Scorer and a report."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from nextact_models.algorithms.supervised import fit_labels
 from nextact_models.algorithms.transitions import newest, read_log
 from nextact_models.dialogue.history import Dialogue
 from nextact_models.dialogue.objective import Yardstick
-from nextact_models.dialogue.training import NothingToLearn, Progress, TrainingConfig
+from nextact_models.dialogue.training import NothingToLearn, Progress, TrainingConfig, stage
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
 from nextact_models.simulator.descent import folds_of
@@ -41,7 +41,7 @@ def train(
     """`dialogues` are oldest first."""
     material, labels = yield from prepare(dialogues, config)
     work = ALGORITHMS[config.algorithm](material)
-    scorer, details = yield from mapped(work, _stage("training the policy", 0.5, 0.95))
+    scorer, details = yield from mapped(work, stage("training the policy", 0.5, 0.95))
     yield Progress("checking", 0.95)
     report = {
         "algorithm": config.algorithm,
@@ -73,20 +73,16 @@ def prepare(
     yardstick = Yardstick.of_log(config.objective, dialogues)
     hidden = yardstick.labels_only or config.algorithm not in _LABELS_BREAK_TIES
     work = fit_labels(dialogues, load_starter(config.encoder).network, config.seed, hidden=hidden)
-    network, report = yield from mapped(work, _stage("learning labels", 0.0, 0.3))
+    network, report = yield from mapped(work, stage("learning labels", 0.0, 0.3))
     labels, dialogues = Scorer(network), newest(dialogues)
     log = yield from mapped(
-        read_log(dialogues, labels, yardstick), _stage("reading turns", 0.3, 0.4)
+        read_log(dialogues, labels, yardstick), stage("reading turns", 0.3, 0.4)
     )
     folds = folds_of(log.experience.episodes, rng)
     grouping = yield from mapped(
-        group(log, config, folds, yardstick.discount, rng), _stage("finding states", 0.4, 0.5)
+        group(log, config, folds, yardstick.discount, rng), stage("finding states", 0.4, 0.5)
     )
     return Material(dialogues, yardstick, labels, log, grouping, folds, rng), report
-
-
-def _stage(name: str, start: float, end: float) -> Callable[[float], Progress]:
-    return lambda fraction: Progress(name, start + (end - start) * fraction)
 
 
 def _held_out(material: Material, scorer: Scorer) -> list[HeldOut]:

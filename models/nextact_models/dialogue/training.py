@@ -1,5 +1,6 @@
 """What a training is asked to do, and what it says meanwhile. Fronts import this without torch."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -42,6 +43,11 @@ class Progress(Struct, frozen=True):
     stage: str
     fraction: float
     """Of the whole training, from 0 to 1."""
+
+
+def stage(name: str, start: float, end: float) -> Callable[[float], Progress]:
+    """Places the fraction of one stage that is done within the whole."""
+    return lambda fraction: Progress(name, start + (end - start) * fraction)
 
 
 class NothingToLearn(Exception):

@@ -7,10 +7,12 @@ repeat that never saw it. The stand-ins learn from less, so they err on the low 
 import zlib
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from nextact_models.algorithms.material import mapped
 from nextact_models.algorithms.training import train
 from nextact_models.dialogue.history import Dialogue
-from nextact_models.dialogue.training import TrainingConfig
+from nextact_models.dialogue.training import Progress, TrainingConfig
 from nextact_models.policy.scorer import Scorer
 
 FOLDS = 3
@@ -31,12 +33,12 @@ def crossfit(
     scorers = []
     for fold in range(FOLDS):
         training = train([each for each in dialogues if _fold(each.id) != fold], config, None)
-        try:
-            while True:
-                yield (fold + next(training).fraction) / FOLDS
-        except StopIteration as done:
-            scorers.append(done.value.scorer)
+        scorers.append((yield from mapped(training, partial(_fraction, fold))).scorer)
     return Crossfit(scorers)
+
+
+def _fraction(fold: int, step: Progress) -> float:
+    return (fold + step.fraction) / FOLDS
 
 
 def _fold(dialogue_id: str) -> int:

@@ -14,12 +14,16 @@ from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
 from nextact_service.encoders import adopt_encoder
-from nextact_service.errors import Invalid, Problem
+from nextact_service.errors import Invalid
 from nextact_service.settings import Settings
 from nextact_storage.database import Database
 
 DataDir = Annotated[
-    Path | None, typer.Option(help="The folder of the SQLite database.", show_default=".nextact")
+    Path | None,
+    typer.Option(
+        help="SQLite's folder, unless NEXTACT_DATABASE_URL is set.",
+        show_default=".nextact",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -35,15 +39,19 @@ def load_settings(**flags: Any) -> Settings:
 
 
 @contextmanager
-def open_database(data_dir: Path | None, *, create: bool = True) -> Iterator[Database]:
+def open_database(data_dir: Path | None) -> Iterator[Database]:
     settings = load_settings(data_dir=data_dir)
-    if not (create or settings.database_url or settings.data_dir.is_dir()):
-        raise Problem(f"there is no database in {settings.data_dir}")
     with closing(settings.connect()) as database:
         database.migrate()
         if settings.encoder:
             adopt_encoder(database, settings.encoder, time.time())
         yield database
+
+
+def pass_on(context: typer.Context, data_dir: Path | None, as_json: bool) -> None:
+    """Lets the shared options come before a subcommand as well as after it."""
+    shared = {"data_dir": data_dir, "as_json": as_json}
+    context.default_map = {context.invoked_subcommand or "": shared}
 
 
 def inert(text: object) -> str:

@@ -1,6 +1,5 @@
 """`evaluate`."""
 
-import time
 from typing import Annotated
 
 import typer
@@ -11,16 +10,15 @@ from nextact_service.cli.context import (
     DataDir,
     console,
     inert,
-    load_settings,
     open_database,
     print_json,
 )
-from nextact_service.cli.training import run_here
+from nextact_service.cli.jobs import run_here
 from nextact_service.errors import Problem
 from nextact_service.evaluations import requests
 from nextact_service.evaluations.requests import PolicyReport
 from nextact_service.input.parsing import validate
-from nextact_storage import jobs as store
+from nextact_service.jobs import MAX_TURNS
 
 
 def evaluate(
@@ -29,7 +27,7 @@ def evaluate(
     ] = None,
     policy: Annotated[list[str] | None, typer.Option(help="The same; repeatable.")] = None,
     since: Annotated[str | None, typer.Option(help="An ISO 8601 date or time.")] = None,
-    max_turns: int = 500_000,
+    max_turns: int = MAX_TURNS,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,12 +37,8 @@ def evaluate(
     request = validate(requests.EvaluationRequest, fields)
     from nextact_service.evaluations.work import work
 
-    settings = load_settings(data_dir=data_dir)
     with open_database(data_dir) as database:
-        with database.write() as connection:
-            queued = requests.submit(connection, request, time.time())
-            job = store.claim(connection, queued, time.time()) or queued
-        evaluation = requests.view(run_here(database, job, work(database, job, settings)))
+        evaluation = requests.view(run_here(database, requests.submit, request, work))
     if as_json:
         print_json(evaluation)
     if evaluation.report is None:

@@ -14,6 +14,7 @@ from nextact_service.cli.context import (
     inert,
     load_settings,
     open_database,
+    pass_on,
     print_json,
 )
 from nextact_service.errors import Invalid
@@ -30,20 +31,20 @@ Name = Annotated[str, typer.Argument(help="The experiment.")]
 
 @app.callback(invoke_without_command=True)
 def main(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = False) -> None:
-    context.obj = (data_dir, as_json)
+    pass_on(context, data_dir, as_json)
     if not context.invoked_subcommand:
-        list_(context)
+        list_(data_dir, as_json)
 
 
 @app.command("list")
-def list_(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = False) -> None:
+def list_(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List the latest experiments."""
     from nextact_service.experiments import views
 
     window = load_settings().outcome_window_hours
-    with open_database(_folder(context, data_dir)) as database:
+    with open_database(data_dir) as database:
         listed = views.latest(database, 200, window, time.time())
-    if as_json or context.obj[1]:
+    if as_json:
         return print_json(listed)
     table = Table("experiment", "status", "dialogues", "result", box=None)
     for each in listed.experiments:
@@ -54,7 +55,6 @@ def list_(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = Fa
 
 @app.command()
 def start(
-    context: typer.Context,
     name: Name,
     arms: Annotated[list[str], typer.Argument(help="[NAME:]POLICY[=WEIGHT], the control first.")],
     unit: Unit = "dialogue",
@@ -73,39 +73,35 @@ def start(
         "guardrail": None if guardrail is None else {"margin": guardrail},
         "planned_units": planned_units,
     }
-    with open_database(_folder(context, data_dir)) as database:
+    with open_database(data_dir) as database:
         requests.start(database, validate(requests.ExperimentRequest, fields), time.time())
-    show(context, name, data_dir, as_json)
+    show(name, data_dir, as_json)
 
 
 @app.command()
-def show(
-    context: typer.Context, name: Name, data_dir: DataDir = None, as_json: AsJson = False
-) -> None:
+def show(name: Name, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show an experiment's results."""
     from nextact_service.experiments import views
 
     window = load_settings().outcome_window_hours
-    with open_database(_folder(context, data_dir)) as database:
+    with open_database(data_dir) as database:
         view = views.read(database, name, window, time.time())
-    return print_json(view) if as_json or context.obj[1] else _print(view)
+    return print_json(view) if as_json else _print(view)
 
 
 @app.command()
 def ramp(
-    context: typer.Context,
     name: Name,
     weights: Annotated[list[str], typer.Argument(help="ARM=WEIGHT. The others keep theirs.")],
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Change weights. Those who have an arm keep it."""
-    _change(context, name, {"weights": dict(map(_weighted, weights))}, data_dir, as_json)
+    _change(name, {"weights": dict(map(_weighted, weights))}, data_dir, as_json)
 
 
 @app.command()
 def stop(
-    context: typer.Context,
     name: Name,
     serve: Annotated[
         str | None, typer.Option(help="The arm to serve.", show_default="the default policy")
@@ -114,20 +110,13 @@ def stop(
     as_json: AsJson = False,
 ) -> None:
     """End an experiment, and give one arm all the traffic."""
-    _change(context, name, {"status": "stopped", "serve": serve}, data_dir, as_json)
+    _change(name, {"status": "stopped", "serve": serve}, data_dir, as_json)
 
 
-def _change(
-    context: typer.Context, name: str, fields: dict[str, Any], data_dir: Path | None, as_json: bool
-) -> None:
-    with open_database(_folder(context, data_dir)) as database:
+def _change(name: str, fields: dict[str, Any], data_dir: Path | None, as_json: bool) -> None:
+    with open_database(data_dir) as database:
         requests.change(database, name, validate(requests.ExperimentChange, fields))
-    show(context, name, data_dir, as_json)
-
-
-def _folder(context: typer.Context, data_dir: Path | None) -> Path | None:
-    folder: Path | None = data_dir or context.obj[0]
-    return folder
+    show(name, data_dir, as_json)
 
 
 def _arm(text: str) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from nextact_service.cli import (
     demo,
     evaluating,
     experiments,
-    logs,
+    exporting,
+    importing,
     policies,
     running,
     selecting,
@@ -31,8 +32,8 @@ app = typer.Typer(
 app.command()(running.serve)
 app.command()(running.worker)
 app.command()(demo.demo)
-app.command("import")(logs.import_)
-app.command()(logs.export)
+app.command("import")(importing.import_)
+app.command()(exporting.export)
 app.command()(training.train)
 app.command()(selecting.select)
 app.command()(evaluating.evaluate)

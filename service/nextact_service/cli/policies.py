@@ -1,14 +1,21 @@
 """`policies`."""
 
 import time
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.table import Table
 
 from nextact_service import policies
-from nextact_service.cli.context import AsJson, DataDir, console, inert, open_database, print_json
+from nextact_service.cli.context import (
+    AsJson,
+    DataDir,
+    console,
+    inert,
+    open_database,
+    pass_on,
+    print_json,
+)
 from nextact_service.policies import PolicyView
 from nextact_storage.policies import DEFAULT
 
@@ -18,7 +25,7 @@ Name = Annotated[str, typer.Argument(help="The policy.")]
 
 @app.callback(invoke_without_command=True)
 def list_(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = False) -> None:
-    context.obj = (data_dir, as_json)
+    pass_on(context, data_dir, as_json)
     if context.invoked_subcommand:
         return None
     with open_database(data_dir) as database:
@@ -34,44 +41,33 @@ def list_(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = Fa
 
 
 @app.command()
-def show(
-    context: typer.Context, name: Name = DEFAULT, data_dir: DataDir = None, as_json: AsJson = False
-) -> None:
+def show(name: Name = DEFAULT, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show a policy's versions. With --json, their reports too."""
-    with open_database(_folder(context, data_dir)) as database:
-        _print(context, policies.read_policy(database, name), as_json)
+    with open_database(data_dir) as database:
+        _print(policies.read_policy(database, name), as_json)
 
 
 @app.command()
 def promote(
-    context: typer.Context,
     name: Name,
     version: Annotated[int, typer.Argument(min=0)],
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a version live."""
-    with open_database(_folder(context, data_dir)) as database:
-        _print(context, policies.promote(database, name, version, time.time()), as_json)
+    with open_database(data_dir) as database:
+        _print(policies.promote(database, name, version, time.time()), as_json)
 
 
 @app.command()
-def rollback(
-    context: typer.Context, name: Name = DEFAULT, data_dir: DataDir = None, as_json: AsJson = False
-) -> None:
+def rollback(name: Name = DEFAULT, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Go back to the version before, and hold automatic promotion."""
-    with open_database(_folder(context, data_dir)) as database:
-        _print(context, policies.roll_back(database, name, time.time()), as_json)
+    with open_database(data_dir) as database:
+        _print(policies.roll_back(database, name, time.time()), as_json)
 
 
-def _folder(context: typer.Context, data_dir: Path | None) -> Path | None:
-    """The shared options may come before the subcommand or after it."""
-    folder: Path | None = data_dir or context.obj[0]
-    return folder
-
-
-def _print(context: typer.Context, policy: PolicyView, as_json: bool) -> None:
-    if as_json or context.obj[1]:
+def _print(policy: PolicyView, as_json: bool) -> None:
+    if as_json:
         return print_json(policy)
     print(inert(f"{policy.name}@{policy.live} is live"))
     reasons = {each.version: f"{each.action}: {each.reason}" for each in policy.promotions}

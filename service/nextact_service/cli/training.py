@@ -1,27 +1,23 @@
 """`train`."""
 
-import time
 from typing import Annotated
 
 import typer
 
 from nextact_models.dialogue.training import AbstractionKind, Algorithm
-from nextact_service import jobs
 from nextact_service.cli.context import (
     AsJson,
     DataDir,
     inert,
-    load_settings,
     open_database,
     print_json,
-    progress_bar,
 )
+from nextact_service.cli.jobs import run_here
 from nextact_service.errors import Problem
 from nextact_service.input.parsing import validate
+from nextact_service.jobs import MAX_TURNS
 from nextact_service.policies import Promote
 from nextact_service.training import requests
-from nextact_storage import jobs as store
-from nextact_storage.database import Database
 from nextact_storage.policies import DEFAULT
 
 
@@ -34,7 +30,7 @@ def train(
     ] = None,
     promote: Annotated[Promote | None, typer.Option(show_default="the policy's setting")] = None,
     since: Annotated[str | None, typer.Option(help="An ISO 8601 date or time.")] = None,
-    max_turns: int = 500_000,
+    max_turns: int = MAX_TURNS,
     seed: int = 0,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -53,13 +49,8 @@ def train(
     request = validate(requests.TrainingRequest, fields)
     from nextact_service.training.work import work
 
-    settings = load_settings(data_dir=data_dir)
     with open_database(data_dir) as database:
-        with database.write() as connection:
-            queued = requests.submit(connection, request, time.time())
-            job = store.claim(connection, queued, time.time()) or queued
-        job = run_here(database, job, work(database, job, settings))
-        training = requests.view(database, job)
+        training = requests.view(database, run_here(database, requests.submit, request, work))
     if as_json:
         print_json(training)
     if training.status != "succeeded":
@@ -67,16 +58,3 @@ def train(
     if not as_json:
         outcome = "is live" if training.promoted else "is not live"
         print(inert(f"{training.policy}@{training.version} {outcome}: {training.reason}"))
-
-
-def run_here(database: Database, job: store.Job, work: jobs.Work) -> store.Job:
-    """Does a claimed job in this process, under a progress bar. Ctrl-C cancels it."""
-    try:
-        with progress_bar() as bar:
-            task = bar.add_task("starting", total=1.0)
-            for step in jobs.run(database, job, work):
-                bar.update(task, description=step.stage, completed=step.fraction)
-    except KeyboardInterrupt:
-        jobs.cancel(database, job.kind, job.id, time.time())
-        raise
-    return jobs.find(database, job.kind, job.id)

@@ -1,14 +1,12 @@
 """Asking for an evaluation, and looking at it."""
 
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
-from nextact_service.experiments.requests import Reference, check_policy
-from nextact_service.input.fields import Strict
-from nextact_service.jobs import JobView, fields_of
+from nextact_service.jobs import JobRequest, JobView, fields_of
+from nextact_service.policies import Reference, check_policy
 from nextact_storage import jobs
 from nextact_storage.database import Database
 from nextact_storage.policies import DEFAULT
@@ -16,14 +14,10 @@ from nextact_storage.policies import DEFAULT
 KIND = "evaluation"
 
 
-class EvaluationRequest(Strict):
+class EvaluationRequest(JobRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [{"policies": ["default", "first"]}]})
 
     policies: list[Reference] = Field([DEFAULT, "first"], min_length=1, max_length=16)
-    since: Annotated[datetime, Field(strict=False)] | None = Field(
-        None, description="Leaves out dialogues that fell silent before this time."
-    )
-    max_turns: int = Field(500_000, ge=1, lt=2**31, description="The newest dialogues are used.")
 
 
 class Figures(BaseModel):

@@ -1,14 +1,14 @@
 """Does an evaluation: reads the log, keeps each policy from what it was trained on, estimates."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from nextact_models.algorithms.material import mapped
 from nextact_models.dialogue.history import Dialogue
 from nextact_models.dialogue.objective import Objective
-from nextact_models.dialogue.training import NothingToLearn, Progress
+from nextact_models.dialogue.training import NothingToLearn, stage
 from nextact_models.evaluation.crossfitting import FOLDS, Crossfit, crossfit
 from nextact_models.evaluation.episodes import Episodes
 from nextact_models.evaluation.offpolicy import Appraisal, PolicyFor, always, appraise
@@ -50,27 +50,27 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
     request = EvaluationRequest.model_validate(job.request)
     with database.read() as connection:
         head, objective = read_head(connection), read_policies(connection)[DEFAULT].objective
-    reading = read_log(database, head.position, request.max_turns, request.since)
-    logged = yield from mapped(reading, _stage("reading the log", 0.0, 0.1))
+    reading = read_log(database, head.position, request)
+    logged = yield from mapped(reading, stage("reading the log", 0.0, 0.1))
     mature = past_window(logged, settings.outcome_window_hours, time.time())
-    log = _Log(database, mature, objective, labels_only=not head.outcomes)
+    log = _Log(database, mature, objective, labels_only=head.labels_only(objective))
 
     references, subjects = list(dict.fromkeys(request.policies)), []
     for number, reference in enumerate(references):
         start, end = (0.1 + 0.5 * each / len(references) for each in (number, number + 1))
         subjects.append(
-            (yield from mapped(log.subject(reference), _stage("holding out", start, end)))
+            (yield from mapped(log.subject(reference), stage("holding out", start, end)))
         )
     if not log.episodes:
         for subject in subjects:
             subject.found = Appraisal({}, reason=_why_none(logged, mature))
-    model = yield from mapped(log.model(), _stage("fitting the simulator", 0.6, 0.8))
+    model = yield from mapped(log.model(), stage("fitting the simulator", 0.6, 0.8))
     while waiting := [each for each in subjects if each.found is None]:
         batch = [each for each in waiting if each.episodes is waiting[0].episodes]
         left = (len(waiting), len(waiting) - len(batch))
         scoring = appraise(batch[0].episodes, [each.scored for each in batch], model)
-        stage = _stage("scoring", *(1 - 0.2 * each / len(subjects) for each in left))
-        for subject, found in zip(batch, (yield from mapped(scoring, stage)), strict=True):
+        progress = stage("scoring", *(1 - 0.2 * each / len(subjects) for each in left))
+        for subject, found in zip(batch, (yield from mapped(scoring, progress)), strict=True):
             subject.found = found
     report = {each.reference: _report(each, log.labels_only) for each in subjects}
     return lambda _: {"report": report}
@@ -113,7 +113,7 @@ class _Log:
             return subject
         request = TrainingRequest.model_validate(trained.request)
         config = request.config(scorer.yardstick.objective, scorer.network.encoder_setting)
-        reading = read_log(self._database, trained.position, request.max_turns, request.since)
+        reading = read_log(self._database, trained.position, request)
         try:
             # Most of these are in memory already, and are not held twice.
             known = {each.id: each for each in self._dialogues}
@@ -145,10 +145,6 @@ class _Log:
 
     def _episodes(self, dialogues: Sequence[Dialogue]) -> Episodes:
         return Episodes.of(dialogues, self._objective, labels_only=self.labels_only)
-
-
-def _stage(name: str, start: float, end: float) -> Callable[[float], Progress]:
-    return lambda fraction: Progress(name, start + (end - start) * fraction)
 
 
 def _why_none(logged: Sequence[Dialogue], mature: Sequence[Dialogue]) -> str:

@@ -1,14 +1,14 @@
 """Starting, ramping and stopping experiments."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 from sqlalchemy import Connection
 
 from nextact_service.errors import Conflict, Invalid, NotFound
 from nextact_service.input.fields import Amount, Id, Strict, Text
-from nextact_service.policies import check_exists, split
+from nextact_service.policies import Reference, Weight, check_policy
 from nextact_service.serving.propagation import wait_until_served
 from nextact_storage import experiments as store
 from nextact_storage.database import Database
@@ -18,8 +18,6 @@ from nextact_storage.policies import DEFAULT, read_policies
 from nextact_storage.tallies import open_cursor
 
 _MOST_ARMS = 100
-_Weight = Annotated[float, Field(ge=0, le=1e9)]
-Reference = Annotated[Text, Field(min_length=1, max_length=300)]
 
 _EXAMPLE: dict[str, Any] = {
     "name": "x",
@@ -30,7 +28,7 @@ _EXAMPLE: dict[str, Any] = {
 
 class ArmRequest(Strict):
     policy: Reference = Field(description="A name, or `name@version` for a frozen arm.")
-    weight: _Weight = 1.0
+    weight: Weight = 1.0
     name: Id | None = Field(None, description="Left out, it is the policy.")
 
 
@@ -56,13 +54,13 @@ class ExperimentRequest(Strict):
 class ArmChange(Strict):
     name: Id | None = None
     policy: Reference | None = None
-    weight: _Weight
+    weight: Weight
 
 
 class ExperimentChange(Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [{"weights": {"default": 3}}]})
 
-    weights: dict[Text, _Weight] = Field({}, description="By arm. The others keep theirs.")
+    weights: dict[Text, Weight] = Field({}, description="By arm. The others keep theirs.")
     arms: list[ArmChange] = Field([], description="The same, in the form that started it.")
     status: Literal["running", "stopped"] | None = None
     serve: Id | None = Field(None, description="Gets all the traffic. Null: the default policy.")
@@ -167,13 +165,6 @@ def _reweighted(experiment: Experiment, changes: ExperimentChange) -> dict[str, 
     weights = experiment.weights | dict(given.values())
     _check_traffic("weights" if changes.weights else "arms", weights)
     return weights
-
-
-def check_policy(connection: Connection, field: str, reference: str) -> None:
-    try:
-        check_exists(connection, *split(reference))
-    except NotFound as error:
-        raise Invalid.fields({field: error.detail.partition(": ")[2]}) from None
 
 
 def _check_arm(experiment: Experiment, field: str, arm: str) -> None:

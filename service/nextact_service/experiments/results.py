@@ -12,6 +12,7 @@ from nextact_models.evaluation.comparison import Trial, split_evidence
 from nextact_models.evaluation.intervals import ALPHA, Interval
 from nextact_models.evaluation.outcomes import Metric, Moments, Ratio, objective_metric
 from nextact_storage.experiments import Experiment
+from nextact_storage.log.head import Head
 
 AlarmKind = Literal["traffic_split", "feedback_rate", "fallbacks", "no_traffic"]
 
@@ -50,7 +51,8 @@ class Point(Struct, array_like=True):
 
 
 class Results:
-    def __init__(self, experiment: Experiment, tally: Tally, *, labels_only: bool) -> None:
+    def __init__(self, experiment: Experiment, tally: Tally, head: Head) -> None:
+        labels_only = head.labels_only(experiment.objective)
         self.experiment, self.tally, self.labels_only = experiment, tally, labels_only
         phases = list(tally.phases.values())
         self.pooled = {

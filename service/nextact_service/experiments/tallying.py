@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import msgspec
 from msgspec.json import decode
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -23,6 +22,7 @@ from nextact_storage.log.events import dialogue_key, tombstone, user_key
 from nextact_storage.log.head import read_head
 from nextact_storage.log.ledger import Ledger
 from nextact_storage.log.reading import read_ledgers
+from nextact_storage.tables import json_text
 from nextact_storage.tallies import Exposure, Key, Member, Touch
 
 _PAGE = 500
@@ -67,7 +67,7 @@ def step(database: Database, window_hours: float, now: float, end: int) -> bool:
 
 def read_results(connection: Connection, experiment: Experiment) -> tuple[Results, list[Point]]:
     tally, history = _load(connection, experiment.name)
-    return Results(experiment, tally, labels_only=not read_head(connection).outcomes), history
+    return Results(experiment, tally, read_head(connection)), history
 
 
 class _Dealt(NamedTuple):
@@ -113,15 +113,14 @@ class _Page:
 
     def sums(self, now: float) -> list[tuple[str, str, str | None]]:
         """The name, tally and history of each experiment that changed. None: the same history."""
-        labels_only = not read_head(self._connection).outcomes
-        changed = []
+        head, changed = read_head(self._connection), []
         for name, (tally, history) in self._loaded.items():
-            results = Results(self._experiments[name], tally, labels_only=labels_only)
+            results = Results(self._experiments[name], tally, head)
             # An erasure or a longer window may have taken dialogues back.
             kept = [each for each in history if each.dialogues <= results.dialogues]
             if results.dialogues > (_GROWTH * kept[-1].dialogues if kept else 0):
                 kept = [*kept[:: 1 + (len(kept) >= _MOST_POINTS)], results.point(now)]
-            changed.append((name, _json(tally), None if kept == history else _json(kept)))
+            changed.append((name, json_text(tally), None if kept == history else json_text(kept)))
         return changed
 
     def _dealt(self, ledger: Ledger) -> Iterator[_Dealt]:
@@ -136,7 +135,7 @@ class _Page:
             unit = tombstone(user_key(entry.user_id or "")) if experiment.unit == "user" else digest
             fallbacks = sum(each.decided.fallback is not None for each in ledger.records[number:])
             dialogue = replace(ledger.dialogue(), turns=ledger.turns[number:])
-            outcome = _json(Outcome.of(dialogue, experiment.objective, fallbacks))
+            outcome = json_text(Outcome.of(dialogue, experiment.objective, fallbacks))
             counted = entry.time <= self._cutoff
             exposure = Exposure(digest, experiment.name, unit, entry.time, counted, outcome)
             yield _Dealt(exposure, arm.arm, phase)
@@ -162,7 +161,7 @@ class _Page:
                 moments.add(was, -1)
                 moments.add(outcome := was.plus(move))
                 self.members[key] = (
-                    replace(member, outcome=_json(outcome)) if outcome.seen else None
+                    replace(member, outcome=json_text(outcome)) if outcome.seen else None
                 )
 
     def _tally(self, name: str) -> Tally:
@@ -174,7 +173,3 @@ class _Page:
 def _load(connection: Connection, name: str) -> tuple[Tally, list[Point]]:
     tally, history = tallies.read_tally(connection, name)
     return decode(tally, type=Tally), decode(history, type=list[Point])
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

@@ -1,12 +1,10 @@
-"""The worker's part: keeps the sums fresh, and stops what harms: an arm, or a live version."""
+"""The worker's part: keeps the sums fresh, and stops an arm that does harm."""
 
 import structlog
 
 from nextact_models.evaluation.intervals import Interval
 from nextact_service.experiments import tallying
 from nextact_service.experiments.requests import find
-from nextact_service.settings import Settings
-from nextact_service.training.probation import Probation
 from nextact_storage.database import Database
 from nextact_storage.experiments import latest_experiment, save_experiment
 from nextact_storage.log.head import Head
@@ -16,10 +14,8 @@ _PAUSE_SECONDS = 0.25
 
 
 class Watcher:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
-        self._window_hours = settings.outcome_window_hours
-        self._probation = Probation(database, self._window_hours)
+    def __init__(self, database: Database, window_hours: float) -> None:
+        self._database, self._window_hours = database, window_hours
         self._due = 0.0
 
     def step(self, head: Head, now: float) -> bool:
@@ -29,7 +25,6 @@ class Watcher:
         behind = tallying.step(self._database, self._window_hours, now, head.position)
         self._due = now if behind else now + _PAUSE_SECONDS
         self._guard(now)
-        self._probation.step(head, now)
         return behind
 
     def _guard(self, now: float) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import msgspec
 
 from nextact_service.formats.cells import COLUMNS, escape
-from nextact_service.formats.format import Json
+from nextact_service.logs.documents import Json
 from nextact_service.logs.exporting import document
 from nextact_storage.database import Database
 from nextact_storage.log.reading import all_ledgers

@@ -13,9 +13,9 @@ import msgspec
 from nextact_service.errors import Invalid
 from nextact_service.formats.cells import REST, unescape
 from nextact_service.formats.csv_header import Header
-from nextact_service.formats.format import Json
 from nextact_service.formats.messages import ROLES, unknown_role
 from nextact_service.input.parsing import MAX_BYTES, parse_json, too_large
+from nextact_service.logs.documents import Json
 from nextact_service.logs.importing import Found
 
 _Row = tuple[int, list[str]]

@@ -11,11 +11,11 @@ from pathlib import PurePath
 from nextact_service.errors import Invalid
 from nextact_service.formats.csv_header import find_header
 from nextact_service.formats.csv_import import Table
-from nextact_service.formats.format import Json, known_formats, recognise
+from nextact_service.formats.format import known_formats, recognise
 from nextact_service.formats.messages import ROLES, SAYS, unknown_role
 from nextact_service.formats.records import Record, json_lines, json_values, text_lines
 from nextact_service.input.parsing import MAX_BYTES, parse_json, too_large
-from nextact_service.logs.documents import Document, check_spelling
+from nextact_service.logs.documents import Document, Json, check_spelling
 from nextact_service.logs.importing import Found
 
 _OUR_KEYS = frozenset(Document.model_fields)

@@ -4,11 +4,10 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Iterable, Set
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from nextact_service import formats
-
-Json = dict[str, Any]
+from nextact_service.logs.documents import Json
 
 
 class Format(NamedTuple):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from nextact_service.errors import Invalid
-from nextact_service.formats.format import Format, Json
+from nextact_service.formats.format import Format
 from nextact_service.formats.messages import ABOUT, HISTORIES, about, history, to_messages
+from nextact_service.logs.documents import Json
 
 _VERDICTS = ("label", "kto_tag")
 _THUMBS = {"true": "up", "false": "down", "up": "up", "down": "down"}

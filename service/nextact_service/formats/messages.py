@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from nextact_service.errors import Invalid
-from nextact_service.formats.format import Json
+from nextact_service.logs.documents import Json
 
 ROLES = {
     **dict.fromkeys(("user", "human", "customer", "client", "visitor", "prompter"), "user"),

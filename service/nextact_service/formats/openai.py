@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from nextact_service.formats.format import Format, Json
+from nextact_service.formats.format import Format
 from nextact_service.formats.messages import ABOUT, about, history
+from nextact_service.logs.documents import Json
 
 
 def convert(record: Json) -> Iterator[Json]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import RootModel
 
 from nextact_service.errors import Invalid
-from nextact_service.formats.format import Format, Json
+from nextact_service.formats.format import Format
 from nextact_service.formats.messages import (
     ABOUT,
     HISTORIES,
@@ -17,6 +17,7 @@ from nextact_service.formats.messages import (
 )
 from nextact_service.input.chat import ChatMessage, to_message
 from nextact_service.input.parsing import validate
+from nextact_service.logs.documents import Json
 
 _SIDES = (("chosen", "rejected"), ("preferred_output", "non_preferred_output"))
 _SPEAKER = re.compile(r"(?:^|\n\n)(Human|Assistant): ?")

@@ -5,8 +5,8 @@ from collections import Counter
 from pydantic import BaseModel
 
 from nextact_service.formats.files import Reading
-from nextact_service.formats.format import Json
 from nextact_service.input.fields import clean
+from nextact_service.logs.documents import Json
 from nextact_service.logs.exporting import document
 from nextact_service.logs.importing import ImportReport, LineError, check
 from nextact_storage.log.ledger import Ledger

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from nextact_service.formats.format import Format, Json
+from nextact_service.formats.format import Format
 from nextact_service.input.fields import Id, Text
 from nextact_service.input.parsing import validate
+from nextact_service.logs.documents import Json
 
 _HOUSEKEEPING = ("action_listen", "action_session_start", "action_restart", "action_back")
 _TAKES_BACK = {"rewind": "user", "undo": "action"}

@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 
 from nextact_service.errors import Invalid, NotFound
 from nextact_service.input.chat import from_candidate
-from nextact_service.logs.exporting import Json, document, moment, plain, scores
+from nextact_service.logs.documents import Json
+from nextact_service.logs.exporting import document, moment, plain, scores
 from nextact_storage.database import Database
 from nextact_storage.log.events import Decided, Entry, Feedback
 from nextact_storage.log.head import read_head

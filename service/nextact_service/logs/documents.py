@@ -22,6 +22,8 @@ from nextact_service.input.fields import (
     Text,
 )
 
+Json = dict[str, Any]
+
 
 class LabelledOffer(Offer, total=False):
     label: Label | None

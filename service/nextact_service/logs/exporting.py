@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 
 from nextact_models.dialogue.history import Turn
 from nextact_models.dialogue.situation import Choice, Message
 from nextact_service.input.chat import from_candidate
+from nextact_service.logs.documents import Json
 from nextact_storage.database import Database
 from nextact_storage.log.ledger import Ledger, Record
 from nextact_storage.log.reading import all_ledgers
-
-Json = dict[str, Any]
 
 
 def export(database: Database) -> Iterator[bytes]:

@@ -12,9 +12,9 @@ from nextact_service.errors import Invalid, Problem
 from nextact_service.formats.records import json_lines, text_lines
 from nextact_service.input.fields import clean
 from nextact_service.input.parsing import parse_json, validate
+from nextact_service.logs.converting import Namer, entries, renamed
 from nextact_service.logs.documents import Document
 from nextact_service.logs.merging import Stranger, additions
-from nextact_service.logs.reading import Namer, entries, renamed
 from nextact_storage.database import Database
 from nextact_storage.log.events import Entry
 from nextact_storage.log.ledger import Ledger

@@ -5,9 +5,8 @@ from typing import Any
 from nextact_models.dialogue.situation import Message
 from nextact_service.errors import Invalid
 from nextact_service.logs import exporting
-from nextact_service.logs.documents import Document
-from nextact_service.logs.exporting import Json
-from nextact_service.logs.reading import Continuation, ending
+from nextact_service.logs.converting import Continuation, ending
+from nextact_service.logs.documents import Document, Json
 from nextact_storage.log.events import Entry, Feedback, Said
 from nextact_storage.log.ledger import Ledger
 

@@ -1,7 +1,6 @@
 """Asking for a training, and looking at it."""
 
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
@@ -9,8 +8,8 @@ from sqlalchemy import Connection
 from nextact_models.dialogue.objective import Objective
 from nextact_models.dialogue.training import AbstractionKind, Algorithm, TrainingConfig
 from nextact_service.errors import Invalid
-from nextact_service.input.fields import Index, Strict, Text
-from nextact_service.jobs import JobView, fields_of
+from nextact_service.input.fields import Index, Text
+from nextact_service.jobs import JobRequest, JobView, fields_of
 from nextact_service.policies import Name, Promote, refuse_built_in
 from nextact_service.serving.propagation import wait_until_served
 from nextact_service.training.examples import with_examples
@@ -22,7 +21,7 @@ from nextact_storage.policies import DEFAULT, Policy, read_policies, save_policy
 KIND = "training"
 
 
-class TrainingRequest(Strict):
+class TrainingRequest(JobRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [{"policy": "default"}]})
 
     policy: Name = Field(DEFAULT, description="A new name makes a new policy.")
@@ -30,10 +29,6 @@ class TrainingRequest(Strict):
     abstraction: AbstractionKind = "auto"
     state_features: list[Text] = Field([], max_length=32, description="Your own abstract state.")
     promote: Promote | None = Field(None, description="Left out, the policy's setting decides.")
-    since: Annotated[datetime, Field(strict=False)] | None = Field(
-        None, description="Leaves out dialogues that fell silent before this time."
-    )
-    max_turns: int = Field(500_000, ge=1, lt=2**31, description="The newest dialogues are used.")
     seed: Index = 0
 
     def config(self, objective: Objective, encoder: str | None = None) -> TrainingConfig:

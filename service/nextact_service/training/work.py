@@ -1,16 +1,15 @@
 """Does a training: reads the log, trains, and decides whether the version goes live."""
 
 import time
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection
 
 from nextact_models.algorithms.checks import HeldOut
 from nextact_models.algorithms.material import mapped
-from nextact_models.algorithms.training import Trained, train
-from nextact_models.dialogue.training import Progress
+from nextact_models.algorithms.training import train
+from nextact_models.dialogue.training import Progress, stage
 from nextact_models.evaluation.promotion import Verdict, check
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_service.errors import Problem
@@ -43,10 +42,10 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
         # After a rollback, `learn_from` is where the log can be trusted again.
         live_to = max(store.trained_to(connection, before.name, number), before.learn_from)
         wary = is_wary(connection, before, head)
-    reading = read_log(database, head.position, request.max_turns, request.since)
-    dialogues = yield from mapped(reading, lambda done: Progress("reading the log", _READ * done))
+    reading = read_log(database, head.position, request)
+    dialogues = yield from mapped(reading, stage("reading the log", 0.0, _READ))
     config = request.config(before.objective, before.encoder)
-    trained = yield from _scaled(train(dialogues, config, live))
+    trained = yield from mapped(train(dialogues, config, live), _within_job)
     del dialogues
     yield Progress("checking for harm", _TRAINED)
     held_out = _unseen(database, trained.held_out, live_to, settings.outcome_window_hours)
@@ -87,15 +86,8 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
     return publish
 
 
-def _scaled(training: Generator[Progress, None, Trained]) -> Generator[Progress, None, Trained]:
-    with closing(training):
-        while True:
-            try:
-                step = next(training)
-            except StopIteration as done:
-                trained: Trained = done.value
-                return trained
-            yield Progress(step.stage, _READ + (_TRAINED - _READ) * step.fraction)
+def _within_job(step: Progress) -> Progress:
+    return stage(step.stage, _READ, _TRAINED)(step.fraction)
 
 
 def _unseen(

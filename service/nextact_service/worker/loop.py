@@ -12,6 +12,7 @@ from nextact_service.experiments.watching import Watcher
 from nextact_service.logs.erasing import Retention
 from nextact_service.settings import Settings
 from nextact_service.training import schedule
+from nextact_service.training.probation import Probation
 from nextact_service.worker.heartbeat import Heartbeat
 from nextact_service.worker.learning import Learning
 from nextact_service.worker.running import Runner
@@ -31,7 +32,8 @@ class Worker:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._runner = Runner(database, settings)
-        self._watcher = Watcher(database, settings)
+        self._watcher = Watcher(database, settings.outcome_window_hours)
+        self._probation = Probation(database, settings.outcome_window_hours)
         days = settings.retention_days
         self._retention = Retention(database, days) if days else None
         self._policies: dict[str, Policy] = {}
@@ -57,6 +59,7 @@ class Worker:
         if leads:
             behind |= bool(self._retention and self._retention.step(now))
             behind |= self._watcher.step(head, now)
+            self._probation.step(head, now)
         return self._learn(head, leads) or behind
 
     def close(self) -> None:

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
@@ -13,7 +12,7 @@ import structlog
 from nextact_service import children
 from nextact_service.evaluations import requests as evaluations
 from nextact_service.evaluations.work import work as evaluate
-from nextact_service.jobs import Work, run
+from nextact_service.jobs import Start, run
 from nextact_service.settings import Settings
 from nextact_service.training import requests as trainings
 from nextact_service.training.work import work as train
@@ -22,7 +21,7 @@ from nextact_storage.database import Database, Unavailable
 from nextact_storage.jobs import Job
 
 _log = structlog.get_logger()
-_WORK: dict[str, Callable[[Database, Job, Settings], Work]] = {
+_WORK: dict[str, Start] = {
     trainings.KIND: train,
     evaluations.KIND: evaluate,
 }

@@ -40,6 +40,15 @@ def test_a_request_on_standard_input_is_logged(nextact):
     assert [nextact("select", stdin=request)["turn"] for _ in range(2)] == [0, 1]
 
 
+@pytest.mark.parametrize("place", [1, 2])
+def test_shared_options_come_before_or_after_a_subcommand(place, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = ["policies", "show"]
+    words[place:place] = ["--data-dir", "here", "--json"]
+    assert json.loads(CliRunner().invoke(app, words).stdout)["name"] == "default"
+    assert [path.name for path in tmp_path.iterdir()] == ["here"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "settings", "cause"),
     [

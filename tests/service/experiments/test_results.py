@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
+from nextact_service import policies
 from nextact_service.experiments.watching import Watcher
 from nextact_service.logs.erasing import erase_dialogue, erase_user
 from nextact_service.logs.importing import import_dialogues
-from nextact_service.settings import Settings
+from nextact_service.policies import PolicyChange
 from nextact_storage.log.head import read_head
 from nextact_storage.tables import exposures, units
 
@@ -26,10 +27,10 @@ def of_arm(arms, arm):
     return [dialogue for dialogue, dealt in arms.items() if dealt == arm]
 
 
-def watch(bot, **settings):
+def watch(bot):
     with bot.database.read() as connection:
         head = read_head(connection)
-    watcher = Watcher(bot.database, Settings(_env_file=None, **settings))
+    watcher = Watcher(bot.database, window_hours=0)
     while watcher.step(head, bot.now):
         pass
     bot.refresh()
@@ -80,6 +81,20 @@ def test_labels_decide_only_while_the_whole_log_has_no_outcome(bot):
     for arm, rating in (("first", 1.0), ("random", 5.0)):
         bot.tell(of_arm(arms, arm)[:25], rating=rating)
     assert (bot.results().basis, bot.results().winner) == ("outcomes", "random")
+
+
+def test_labels_decide_again_once_a_stray_rating_is_erased_or_has_no_weight(bot):
+    bot.start()
+    (stray,) = bot.talk(1, lambda _: {"rating": 5.0})
+    assert bot.results().basis == "outcomes"
+    erase_dialogue(bot.database, stray, bot.now)
+    assert bot.results().basis == "labels"
+
+    bot.change(status="stopped")
+    policies.change(bot.database, "default", PolicyChange(objective={"reward": 0, "rating": 0}))
+    bot.start(name="y")
+    bot.talk(1, lambda _: {"rating": 5.0})
+    assert (bot.results().basis, bot.results("y").basis) == ("outcomes", "labels")
 
 
 def test_an_arm_does_not_win_by_being_rewarded_earlier_in_dialogues_that_are_still_open(bot):

@@ -3,29 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
-from pathlib import Path
 
 import msgspec
 
-from nextact_models.dialogue.history import ArmRef, Dialogue, PolicyRef
+from nextact_models.dialogue.history import ArmRef, PolicyRef
 from nextact_models.dialogue.situation import Candidate, Choice, Message
 from nextact_service.errors import Invalid
-from nextact_service.formats.records import json_lines, text_lines
 from nextact_service.input.chat import to_candidate, to_message
-from nextact_service.input.parsing import parse_json, validate
 from nextact_service.logs.documents import Document, LoggedMessage
 from nextact_storage.log.events import Decided, Ended, Entry, Feedback, Said
-from nextact_storage.log.ledger import Ledger
 
 _OF_A_DECISION = ("decision_id", "candidates", "sent", "probability", "label", "reward", "cost")
-
-
-def read_dialogues(path: Path) -> list[Dialogue]:
-    """A JSON Lines file as training would see it after an import. A bad line raises `Invalid`."""
-    with path.open("rb") as stream, text_lines(stream) as lines:
-        documents = [validate(Document, parse_json(line)) for _, line in json_lines(lines)]
-    named = map(Namer().name, documents)
-    return [Ledger(each.id or "", entries(each, now=0.0)).dialogue() for each in named]
 
 
 class Namer:
