@@ -6,6 +6,7 @@ from typing import Any
 from nextact_models.algorithms.material import Material
 
 _FEW_OUTCOMES = 100
+_OUTNUMBERED = 20
 _NOTICEABLE = 0.05
 """In nats a transition."""
 
@@ -23,6 +24,12 @@ def advise(material: Material, report: Mapping[str, Any]) -> Iterator[str]:
         yield (
             f"Too few data: only {outcomes} of the dialogues have a reward or a rating. "
             "Expect the policy to change as more arrive."
+        )
+    labelled = sum(any(turn.labels for turn in each.turns) for each in material.dialogues)
+    if outcomes < min(labelled / _OUTNUMBERED, _FEW_OUTCOMES):
+        yield (
+            f"{labelled} dialogues have labels, which rewards and ratings outrank. If labels are "
+            'what you want optimised, set the policy\'s objective to {"reward": 0, "rating": 0}.'
         )
     if not any(turn.offered for turn in turns):
         yield (
