@@ -24,10 +24,15 @@ Name = Annotated[str, typer.Argument(help="The policy.")]
 
 
 @app.callback(invoke_without_command=True)
-def list_(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = False) -> None:
+def main(context: typer.Context, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     pass_on(context, data_dir, as_json)
-    if context.invoked_subcommand:
-        return None
+    if not context.invoked_subcommand:
+        list_(data_dir, as_json)
+
+
+@app.command("list")
+def list_(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """List the policies."""
     with open_database(data_dir) as database:
         listed = policies.list_policies(database)
     if as_json:
