@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from recipes import matcher, ngrams, spaces, speech, starter, tokens
+from recipes import draws, matcher, ngrams, spaces, speech, starter, tokens
 
 
 def main() -> None:
@@ -22,6 +22,7 @@ def main() -> None:
             for name, correlation in starter.leave_out(folder, encoder):
                 print(f"{encoder or 'static':40} {name:20} {correlation:.2f}", flush=True)
         return
+    draws.build()
     if arguments.wordllama:
         print(tokens.__name__, flush=True)
         tokens.build(folder, arguments.wordllama)

@@ -13,8 +13,9 @@ import torch
 
 from nextact_models.algorithms.supervised import jittered, label_loss
 from nextact_models.policy.builtin import FILES
-from nextact_models.policy.network import FIRST, QNetwork
+from nextact_models.policy.network import QNetwork
 from nextact_models.policy.scorer import Scorer
+from nextact_models.policy.weights import FIRST
 from nextact_models.text.arrays import Floats, select_runs
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.meaning import load_encoder
@@ -139,7 +140,7 @@ def _descend(
 
 
 def build(folder: Path, encoder: str | None = None) -> None:
-    weights, manifest = Scorer(train(read_sets(folder, encoder), encoder)).to_files()
+    weights, manifest = Scorer(train(read_sets(folder, encoder), encoder).frozen()).to_files()
     path = FILES / ("transformer-starter" if encoder else "starter")
     path.with_suffix(".safetensors").write_bytes(weights)
     # The encoder is whichever one the starter is loaded for.

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from nextact_models.simulator.experience import Inputs
 from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import Reading
 
 
@@ -38,5 +39,19 @@ class Clusters(Struct, frozen=True, tag="clusters"):
 
 
 def nearest(points: Floats, centroids: Floats) -> Ints:
-    found: Ints = (np.vecdot(centroids, centroids) / 2 - points @ centroids.T).argmin(axis=1)
+    return _nearest(points.dot(centroids.T), centroids)
+
+
+@compiled
+def _nearest(products: Floats, centroids: Floats) -> Ints:
+    """|p − c|² / 2 = |c|² / 2 − p · c, but for a term that is the same for every c."""
+    halves, found = np.zeros(len(centroids), np.float32), np.zeros(len(products), np.int64)
+    for each in range(len(centroids)):
+        for at in range(centroids.shape[1]):
+            halves[each] += centroids[each, at] * centroids[each, at] * np.float32(0.5)
+    for row in range(len(products)):
+        least = halves[0] - products[row, 0]
+        for each in range(1, len(centroids)):
+            if halves[each] - products[row, each] < least:
+                found[row], least = each, halves[each] - products[row, each]
     return found

@@ -12,7 +12,6 @@ from typing import ClassVar
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import cut_tree, ward
 from scipy.special import gammaln
 
 from nextact_models.abstraction.clusters import nearest
@@ -129,6 +128,8 @@ def learn_stages(
     Wordings that come before and after the same things are merged first, and the merging stops
     where the marginal likelihood of the logged transitions is highest.
     """
+    from scipy.cluster.hierarchy import cut_tree, ward  # Serving loads this module.
+
     if not len(columns):
         return Stages(columns, np.zeros((1, 0), np.float32), np.zeros(1, np.int64))
     sample = experience.states[rng.permutation(len(experience))[:_MOST_POINTS]]

@@ -3,8 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from nextact_models.abstraction.clusters import Clusters, nearest
 from nextact_models.simulator.experience import Inputs
@@ -24,6 +22,9 @@ def by_kmeans(states: Inputs, columns: Ints, size: int, rng: np.random.Generator
 
 def centroids_of(points: Floats, most: int, rng: np.random.Generator) -> Floats:
     """Fewer than `most` if the points are too much alike. Each is nearest to some point."""
+    from sklearn.cluster import KMeans  # Serving loads this module, and scikit-learn loads slowly.
+    from sklearn.exceptions import ConvergenceWarning
+
     means = KMeans(min(most, len(points)), n_init=1, max_iter=20, random_state=rng.integers(2**32))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         centroids: Floats = means.fit(points).cluster_centers_

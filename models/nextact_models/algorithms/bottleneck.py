@@ -61,6 +61,10 @@ def by_network(
     material: Material, network: OutcomeNetwork, *, simulated: bool, tie_break: float = TIE_BREAK
 ) -> Fitted:
     lookahead = Lookahead(
-        material.grouping.abstraction, material.log.reader, network, simulated, tie_break=tie_break
+        material.grouping.abstraction,
+        material.log.reader,
+        network.frozen(),
+        simulated,
+        tie_break=tie_break,
     )
     return Fitted(replace(material.labels, yardstick=material.yardstick, lookahead=lookahead), {})

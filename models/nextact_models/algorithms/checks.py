@@ -32,7 +32,7 @@ def find_harm(
     new: Scorer, live: Scorer | None, held_out: Sequence[HeldOut], labels: Mapping[str, Any]
 ) -> str | None:
     """`labels` is the report of the fit to labels."""
-    arrays = [each.numpy() for each in new.network.state_dict().values()]
+    arrays = list(new.weights.to_arrays().values())
     arrays += new.lookahead.to_files()[0].values() if new.lookahead else ()
     if not all(np.isfinite(each).all() for each in arrays):
         return "the weights are not all finite"

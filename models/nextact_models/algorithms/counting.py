@@ -14,8 +14,8 @@ from nextact_models.algorithms.material import Fitted, Material
 from nextact_models.algorithms.report import describe_states
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.fitting import Model
+from nextact_models.simulator.frozen import MEMBERS
 from nextact_models.simulator.lookahead import Lookahead
-from nextact_models.simulator.network import MEMBERS
 from nextact_models.text.arrays import Floats, Ints
 
 _MOST_JUDGED = 20_000

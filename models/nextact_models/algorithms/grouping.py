@@ -16,7 +16,7 @@ from nextact_models.abstraction.learned import Contexts
 from nextact_models.algorithms.factored import Counted, count_log
 from nextact_models.algorithms.transitions import Log
 from nextact_models.dialogue.training import TrainingConfig
-from nextact_models.simulator.network import MEMBERS
+from nextact_models.simulator.frozen import MEMBERS
 from nextact_models.text.arrays import Ints
 
 _UNJUDGED_SIZE = 4

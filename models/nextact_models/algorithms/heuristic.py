@@ -13,8 +13,8 @@ from scipy.stats import rankdata
 from nextact_models.abstraction.acts import Acts
 from nextact_models.algorithms.material import Fitted, Material
 from nextact_models.algorithms.survey import survey
-from nextact_models.policy.network import WIDE
 from nextact_models.policy.scorer import Scorer
+from nextact_models.policy.weights import WIDE
 from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.simulator.table import Table
 from nextact_models.text.arrays import Floats, Ints, owners_of
@@ -38,7 +38,9 @@ def heuristic(material: Material) -> Generator[float, None, Fitted]:
 
     by_confidence = material.labels.network.grown().requires_grad_(False)
     by_confidence.theta.zero_()[WIDE + 1] = 1
-    return Fitted(Scorer(by_confidence, material.yardstick, Lookahead(Acts(), table=table)), {})
+    return Fitted(
+        Scorer(by_confidence.frozen(), material.yardstick, Lookahead(Acts(), table=table)), {}
+    )
 
 
 def _merits(material: Material) -> tuple[Ints, Floats]:

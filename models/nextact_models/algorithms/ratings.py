@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from nextact_models.abstraction.acts import Acts
 from nextact_models.algorithms.material import Material
 from nextact_models.algorithms.survey import Survey
-from nextact_models.policy.network import SECOND, WIDE
+from nextact_models.policy.weights import SECOND, WIDE
 from nextact_models.simulator.experience import Experience
 from nextact_models.text.arrays import Floats
 

@@ -11,7 +11,7 @@ from nextact_models.algorithms.transitions import chunks
 from nextact_models.dialogue.history import Turn
 from nextact_models.policy.scorer import Scorer
 from nextact_models.simulator.fitting import Model
-from nextact_models.simulator.network import MEMBERS
+from nextact_models.simulator.frozen import MEMBERS
 from nextact_models.text.arrays import Ints
 
 _EXAMPLES = 3

@@ -43,7 +43,7 @@ def state_abstraction(material: Material) -> Generator[float, None, Fitted]:
     blind = material.labels.network.grown().requires_grad_(False)
     blind.theta.zero_()
     lookahead = structs.replace(material.naming, table=table)
-    return Fitted(Scorer(blind, material.yardstick, lookahead), report)
+    return Fitted(Scorer(blind.frozen(), material.yardstick, lookahead), report)
 
 
 def _model(material: Material) -> Generator[float, None, Model]:

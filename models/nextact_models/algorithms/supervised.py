@@ -23,7 +23,8 @@ from torch import Tensor
 from nextact_models.algorithms.pooling import pool_comparisons
 from nextact_models.algorithms.ridge import FOLDS, Centring, Regression, choose_variances
 from nextact_models.dialogue.history import Dialogue, Turn
-from nextact_models.policy.network import FIRST, LEVELS, PHI, WIDE, Output, QNetwork
+from nextact_models.policy.network import LEVELS, Output, QNetwork
+from nextact_models.policy.weights import FIRST, PHI, WIDE
 from nextact_models.simulator.adam import Adam
 from nextact_models.text.arrays import Bags, Floats, Ints, select_runs
 from nextact_models.text.features import BLOCKS, Batch, Featuriser
@@ -138,7 +139,7 @@ def fit_labels(
     return Supervised(_with_linear(network, names, weights), report)
 
 
-def label_loss(output: Output[Tensor], targets: Tensor, owner: Tensor) -> Tensor:
+def label_loss(output: Output, targets: Tensor, owner: Tensor) -> Tensor:
     """Centred squared error of Q, with cross-entropy. A fractional label counts for two classes."""
     errors = output.values - targets
     counts = owner.bincount()

@@ -21,7 +21,7 @@ from nextact_models.dialogue.training import NothingToLearn, Progress, TrainingC
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
 from nextact_models.simulator.descent import folds_of
-from nextact_models.simulator.network import MEMBERS
+from nextact_models.simulator.frozen import MEMBERS
 
 _LABELS_BREAK_TIES = ("bottleneck", "bottleneck-rollouts", "fitted-q")
 
@@ -74,7 +74,7 @@ def prepare(
     hidden = yardstick.labels_only or config.algorithm not in _LABELS_BREAK_TIES
     work = fit_labels(dialogues, load_starter(config.encoder).network, config.seed, hidden=hidden)
     network, report = yield from mapped(work, stage("learning labels", 0.0, 0.3))
-    labels, dialogues = Scorer(network), newest(dialogues)
+    labels, dialogues = Scorer(network.frozen()), newest(dialogues)
     log = yield from mapped(
         read_log(dialogues, labels, yardstick), stage("reading turns", 0.3, 0.4)
     )

@@ -13,8 +13,9 @@ from torch import Tensor
 
 from nextact_models.algorithms.material import Fitted, Material
 from nextact_models.algorithms.survey import Survey
-from nextact_models.policy.network import SECOND, WIDE, QNetwork
+from nextact_models.policy.network import QNetwork
 from nextact_models.policy.scorer import Scorer
+from nextact_models.policy.weights import SECOND, WIDE
 from nextact_models.simulator.adam import Adam
 from nextact_models.text.arrays import Floats, Ints, select_runs
 
@@ -82,7 +83,7 @@ class Tuning:
 
     def fitted(self, tuned: Tuned, report: dict[str, object]) -> Fitted:
         material, network = self._material, tuned.network.requires_grad_(False)
-        return Fitted(Scorer(network, material.yardstick, material.naming), report)
+        return Fitted(Scorer(network.frozen(), material.yardstick, material.naming), report)
 
     def _draw(self, turns: Ints, count: int) -> Ints:
         """Evenly spaced through the weights, so that a held-out figure has little noise."""

@@ -66,7 +66,7 @@ class Views:
     def fitted_outputs(self, turns: Sequence[Turn]) -> Ints:
         """The weights of the version's outputs, but for those that are still the starter's."""
         sample = [turn.situation for turn in turns[-_BATCH:]]
-        scorers = self._scorer, load_starter(self._scorer.network.encoder_setting)
+        scorers = self._scorer, load_starter(self._scorer.weights.encoder_setting)
         own, starter = (each.basis(each.score(sample)).dense for each in scorers)
         outputs = self._scorer.head.slots.outputs
         if own.shape != starter.shape:

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import torch
+import numpy as np
 
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.exploration import spread
-from nextact_models.policy.network import FIRST
 from nextact_models.policy.protocol import Policy
 from nextact_models.policy.scorer import Scorer
+from nextact_models.policy.weights import FIRST
 from nextact_models.text.meaning import SHARED_SPACE, load_encoder
 
 FILES = Path(__file__).parent / "files"
@@ -70,9 +70,10 @@ def _starter(encoder: str | None) -> Scorer:
     starter = Scorer.from_files(path.with_suffix(".safetensors").read_bytes(), manifest)
     if shared or encoder is None:
         return starter
-    network = starter.network.grown(["reply_likeness"]).requires_grad_(False)
-    network.blocks["reply_likeness"][:, FIRST] = torch.tensor(_LIKENESS)
-    return Scorer(network)
+    likeness = np.zeros((len(_LIKENESS), FIRST + 1), np.float32)
+    likeness[:, FIRST] = _LIKENESS
+    blocks = {**starter.weights.blocks, "reply_likeness": likeness}
+    return Scorer(replace(starter.weights, blocks=blocks))
 
 
 def load_builtin(name: str, encoder: str | None = None) -> Policy:

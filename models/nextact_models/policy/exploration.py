@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
-from scipy.stats import qmc
 
 from nextact_models.dialogue.situation import Candidate
 from nextact_models.text.arrays import Floats, Ints
@@ -20,6 +19,7 @@ from nextact_models.text.compiled import compiled
 
 DRAWS = 64
 """Each is used with both signs, so two candidates of equal value win equally often."""
+DRAWS_FILE = Path(__file__).parent / "files" / "draws.npy"
 
 FLOOR = 0.01
 """This much is spread evenly, which keeps evaluation possible and mistakes correctable."""
@@ -28,12 +28,10 @@ _TIE = 1e-5
 
 
 @cache
-def normal_draws(dimensions: int) -> Floats:
-    """Sobol points of a standard Gaussian, a row for each dimension. They never change."""
-    points = qmc.Sobol(dimensions, rng=0).random(DRAWS)
-    draws = ndtri(points.T)
-    scaled: Floats = (draws / np.sqrt((draws**2).mean(axis=1, keepdims=True))).astype(np.float32)
-    return np.ascontiguousarray(scaled)
+def normal_draws() -> Floats:
+    """Sobol points of a standard Gaussian, a row for each dimension. `recipes.draws` makes them."""
+    draws: Floats = np.load(DRAWS_FILE)
+    return draws
 
 
 def spread(

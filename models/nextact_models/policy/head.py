@@ -32,7 +32,6 @@ LARGEST = 1e100
 USUAL_NOISE = 0.5
 """The standard deviation of feedback, in units, until some has been seen."""
 
-_UNSEEN_ROWS = 1024
 _UNSEEN_REPLY, _UNSEEN_SOURCE = 0.1, 6.0
 """What exploration multiplies their variances by. A reply may never come again; a source will."""
 
@@ -91,14 +90,14 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         q: Floats,
     ) -> list[Choice]:
         size, terms = len(q), basis.terms(self.slots)
-        learned = basis.dense @ self._columns[: self.slots.first]
+        learned = basis.dense.dot(self._columns[: self.slots.first])
         apart = np.zeros((size, 5), np.float32)
         _add_terms(*terms, self._columns, self.urges, self.variances, learned, apart)
         offered = [each for situation in situations for each in situation.candidates]
         scores = np.empty((3, size))
         scores[0] = self.trust * q.astype(np.float64) - self.cost_weight * costs_of(offered)
         samples = np.empty((size, 2 * DRAWS), np.float32)
-        unseen = normal_draws(CAPACITY + _UNSEEN_ROWS)[CAPACITY:]
+        unseen = normal_draws()[CAPACITY:]
         sizes = self.unit, self.noise, self.boldness
         _sample(learned, apart, basis.marks.keys, unseen, *sizes, scores, samples)
 
@@ -182,7 +181,7 @@ def _sample(
 
 def weight_draws(count: int) -> Floats:
     """Standard Gaussian draws for the first weights of a head."""
-    return normal_draws(CAPACITY + _UNSEEN_ROWS)[:count]
+    return normal_draws()[:count]
 
 
 def costs_of(candidates: Sequence[Candidate]) -> NDArray[np.float64]:

@@ -10,23 +10,17 @@ add the caller's confidence, which no shipped data could teach.
 """
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
-from types import ModuleType
-from typing import Generic, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nextact_models.text.arrays import Array, Bags, Floats
+from nextact_models.policy.weights import FIRST, LABELS, PHI, SECOND, WIDE, Weights
+from nextact_models.text.arrays import Bags
 from nextact_models.text.encoder import Encoder
 from nextact_models.text.features import BLOCKS, Batch
 from nextact_models.text.meaning import load_encoder
-
-FIRST, SECOND, LABELS = 63, 24, 5
-WIDE = SECOND + LABELS
-"""The position in φ of the linear model. The confidence gap and the constant follow it."""
-PHI = WIDE + 3
 
 LEVELS = torch.linspace(-1.0, 1.0, LABELS)
 """What the labels 1 to 5 are worth."""
@@ -34,35 +28,12 @@ LEVELS = torch.linspace(-1.0, 1.0, LABELS)
 _TRUST_IN_CONFIDENCE = 5.0
 
 
-class Output(NamedTuple, Generic[Array]):
+class Output(NamedTuple):
     """A row for each candidate."""
 
-    values: Array
-    logits: Array
-    phi: Array
-
-
-def _evaluate(weights: Mapping[str, Array], batch: Batch, xp: ModuleType) -> Output[Array]:
-    """`xp` is torch or NumPy. A situation's share of (a, w) is computed once, not per candidate."""
-    state = weights["first_bias"] + xp.zeros((len(batch.offsets) - 1, 1), dtype=xp.float32)
-    replies = []
-    for name, matrix in batch.blocks.items():
-        if (table := weights.get(f"blocks.{name}")) is None:
-            continue
-        part = matrix.times(table) if isinstance(matrix, Bags) else xp.asarray(matrix) @ table
-        if BLOCKS[name].per_candidate:
-            replies.append(part)
-        else:
-            state = state + part
-    projected = sum(replies, state[xp.asarray(batch.owner)])
-    zero = xp.zeros((), dtype=xp.float32)
-    first, wide = xp.maximum(projected[:, :FIRST], zero), projected[:, FIRST:]
-    hidden = xp.maximum(first @ weights["second"] + weights["second_bias"], zero)
-    logits = hidden @ weights["labels"] + weights["labels_bias"]
-    odds = xp.exp(logits - xp.amax(logits, 1)[:, None])
-    given = xp.asarray(batch.confidence)[:, None]
-    phi = xp.concat((hidden, odds / odds.sum(1)[:, None], wide, given, xp.ones_like(given)), 1)
-    return Output(phi @ weights["theta"], logits, phi)
+    values: Tensor
+    logits: Tensor
+    phi: Tensor
 
 
 class QNetwork(nn.Module):
@@ -98,13 +69,36 @@ class QNetwork(nn.Module):
         """What its features must be computed with."""
         return load_encoder(self.encoder_setting)
 
-    def forward(self, batch: Batch) -> Output[Tensor]:
-        return _evaluate(dict(self.named_parameters()), batch, torch)
+    def forward(self, batch: Batch) -> Output:
+        """A situation's share of (a, w) is computed once, not per candidate."""
+        state = self.first_bias.expand(len(batch.offsets) - 1, -1)
+        replies = []
+        for name, matrix in batch.blocks.items():
+            if name not in self.blocks:
+                continue
+            table: Tensor = self.blocks[name]
+            part = (
+                matrix.times(table) if isinstance(matrix, Bags) else torch.asarray(matrix) @ table
+            )
+            if BLOCKS[name].per_candidate:
+                replies.append(part)
+            else:
+                state = state + part
+        projected = sum(replies, state[torch.asarray(batch.owner)])
+        first, wide = projected[:, :FIRST].relu(), projected[:, FIRST:]
+        hidden = torch.addmm(self.second_bias, first, self.second).relu()
+        logits = torch.addmm(self.labels_bias, hidden, self.labels)
+        given = torch.asarray(batch.confidence)[:, None]
+        phi = torch.cat((hidden, logits.softmax(1), wide, given, torch.ones_like(given)), 1)
+        return Output(phi @ self.theta, logits, phi)
 
-    def frozen(self) -> Callable[[Batch], Output[Floats]]:
-        """The same function on arrays, for serving."""
-        weights = {name: each.numpy() for name, each in self.state_dict().items()}
-        return lambda batch: _evaluate(weights, batch, np)
+    def frozen(self) -> Weights:
+        """The same function on arrays, which it shares with this network."""
+        blocks = {name: each.detach().numpy() for name, each in self.blocks.items()}
+        layers = {
+            name: each.detach().numpy() for name, each in self.named_parameters(recurse=False)
+        }
+        return Weights(blocks, layers, self.encoder_setting)
 
     def grown(self, blocks: Iterable[str] = ()) -> "QNetwork":
         """A trainable copy that also reads these blocks. It scores the same until it is trained."""
@@ -114,23 +108,12 @@ class QNetwork(nn.Module):
                 network.blocks[name] = nn.Parameter(torch.zeros(BLOCKS[name].width, FIRST + 1))
         return network
 
-    def to_tensors(self) -> dict[str, Tensor]:
-        """Each block keeps only its rows that are not zero: most hashed columns never occur."""
-        tensors = {name: each.contiguous() for name, each in self.state_dict().items()}
-        for name in self.blocks:
-            weights = tensors[f"blocks.{name}"]
-            tensors[f"used.{name}"] = used = weights.any(1)
-            tensors[f"blocks.{name}"] = weights[used]
-        return tensors
-
     @classmethod
-    def from_tensors(
-        cls, blocks: Iterable[str], tensors: Mapping[str, Tensor], encoder: str | None = None
-    ) -> "QNetwork":
-        network = cls((), torch.Generator(), encoder).grown(blocks)
-        state = {name: tensors[name] for name in network.state_dict()}
-        for name, empty in network.blocks.items():
-            rows = (tensors[f"used.{name}"],)
-            state[f"blocks.{name}"] = empty.detach().index_put(rows, state[f"blocks.{name}"])
-        network.load_state_dict(state)
-        return network
+    def thawed(cls, weights: Weights) -> "QNetwork":
+        """A copy on tensors, which takes no gradients until it is `grown`."""
+        network = cls((), torch.Generator(), weights.encoder_setting).grown(weights.blocks)
+        state = {f"blocks.{name}": each for name, each in weights.blocks.items()} | {
+            **weights.layers
+        }
+        network.load_state_dict({name: torch.tensor(each) for name, each in state.items()})
+        return network.requires_grad_(False)

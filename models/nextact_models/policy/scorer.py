@@ -1,26 +1,29 @@
 """The one kind of trained policy. Every algorithm returns a Scorer, and the service serves it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
-import safetensors.torch
-import torch
+import numpy as np
+import safetensors.numpy
 from safetensors import SafetensorError
 
 from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.basis import Basis, basis_of
 from nextact_models.policy.head import Head
-from nextact_models.policy.network import Output, QNetwork
 from nextact_models.policy.packing import unpack
+from nextact_models.policy.weights import Weights
 from nextact_models.simulator.lookahead import Foresight, Lookahead
 from nextact_models.text.arrays import Floats
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.reading import Reading
 from nextact_models.text.transformer import EncoderUnavailable
+
+if TYPE_CHECKING:
+    from nextact_models.policy.network import QNetwork
 
 
 class CorruptWeights(Exception):
@@ -43,9 +46,9 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """value = scale · Q − cost, plus the online head. The network must not be trained further."""
+    """value = scale · Q − cost, plus the online head."""
 
-    network: QNetwork
+    weights: Weights
     yardstick: Yardstick = field(default_factory=Yardstick)
     """The units of Q."""
     lookahead: Lookahead | None = None
@@ -53,8 +56,8 @@ class Scorer:
 
     @cached_property
     def featuriser(self) -> Featuriser:
-        blocks = dict.fromkeys([*self.network.blocks, "reply_cues", "reply_style"])
-        return Featuriser(blocks, self.network.encoder)
+        blocks = dict.fromkeys([*self.weights.blocks, "reply_cues", "reply_style"])
+        return Featuriser(blocks, self.weights.encoder)
 
     @cached_property
     def head(self) -> Head:
@@ -64,13 +67,16 @@ class Scorer:
         return Head.untaught(sample.dense.shape[1], self.yardstick)
 
     @cached_property
-    def _forward(self) -> Callable[[Batch], Output[Floats]]:
-        return self.network.frozen()
+    def network(self) -> "QNetwork":
+        """The weights on tensors, for training to start from. It loads torch."""
+        from nextact_models.policy.network import QNetwork
+
+        return QNetwork.thawed(self.weights)
 
     def score(self, situations: Sequence[Situation]) -> Scored:
         reading = Reading(situations, self.featuriser.encoder)
         batch = self.featuriser.of_reading(reading)
-        liking, _, phi = self._forward(batch)
+        liking, phi = self.weights(batch)
         q, states = self.lookahead.look(reading, liking) if self.lookahead else (liking, None)
         return Scored(reading, batch, phi, q, liking, states)
 
@@ -102,13 +108,13 @@ class Scorer:
 
     def to_files(self) -> tuple[bytes, dict[str, Any]]:
         """The weights as safetensors, and JSON that pins how to read them."""
-        tensors = self.network.to_tensors()
+        tensors = self.weights.to_arrays()
         arrays, lookahead = self.lookahead.to_files() if self.lookahead else ({}, None)
-        tensors |= {f"lookahead.{name}": torch.tensor(each) for name, each in arrays.items()}
-        return safetensors.torch.save(tensors), {
+        tensors |= {f"lookahead.{name}": each for name, each in arrays.items()}
+        return safetensors.numpy.save(tensors), {
             "encoder": self.featuriser.encoder.name,
-            "encoder_setting": self.network.encoder_setting,
-            "features": list(self.network.blocks),
+            "encoder_setting": self.weights.encoder_setting,
+            "features": list(self.weights.blocks),
             "yardstick": msgspec.to_builtins(self.yardstick),
             "lookahead": lookahead,
         }
@@ -116,18 +122,17 @@ class Scorer:
     @classmethod
     def from_files(cls, weights: bytes, manifest: dict[str, Any]) -> "Scorer":
         try:
-            tensors = safetensors.torch.load(weights)
+            tensors = safetensors.numpy.load(weights)
             yardstick = msgspec.convert(manifest.get("yardstick", {}), Yardstick)
             units = [yardstick.scale, yardstick.limit, yardstick.objective.cost]
-            numbers = [torch.tensor(units, dtype=torch.float64), *tensors.values()]
-            if not all(each.isfinite().all() for each in numbers):
+            if not all(np.isfinite(each).all() for each in (np.array(units), *tensors.values())):
                 raise CorruptWeights("the weights are not all finite")
             setting = manifest["encoder_setting"]
-            network = QNetwork.from_tensors(manifest["features"], tensors, setting)
+            network = Weights.from_arrays(manifest["features"], tensors, setting)
             if manifest["encoder"] != network.encoder.name:
                 raise CorruptWeights(f"the encoder {setting!r} has changed since the training")
             arrays = {
-                name.removeprefix("lookahead."): each.numpy()
+                name.removeprefix("lookahead."): each
                 for name, each in tensors.items()
                 if name.startswith("lookahead.")
             }
@@ -137,4 +142,4 @@ class Scorer:
             raise CorruptWeights(str(error)) from error
         except (SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise CorruptWeights(f"the weights cannot be read: {error!r}") from error
-        return cls(network.requires_grad_(False), yardstick, lookahead)
+        return cls(network, yardstick, lookahead)

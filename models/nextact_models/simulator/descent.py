@@ -18,13 +18,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nextact_models.simulator.adam import Adam
 from nextact_models.simulator.experience import Experience, Inputs
-from nextact_models.simulator.network import (
-    ENDING,
-    MEMBERS,
-    SIGNALS,
-    Forecast,
-    OutcomeNetwork,
-)
+from nextact_models.simulator.frozen import ENDING, MEMBERS, SIGNALS
+from nextact_models.simulator.network import Forecast, OutcomeNetwork
 from nextact_models.text.arrays import Floats, Ints
 
 FOLDS = 8

@@ -8,7 +8,8 @@ import numpy as np
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.fitting import steps_for, unit_of
-from nextact_models.simulator.network import ENDING, OutcomeNetwork
+from nextact_models.simulator.frozen import ENDING
+from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.worth import state_values
 from nextact_models.text.arrays import Ints
 

@@ -31,7 +31,7 @@ class Inputs:
 
     def times(self, weights: Floats) -> Floats:
         product = self.sparse.times(weights)
-        product += self.dense @ weights[self.sparse.width :]
+        product += self.dense.dot(weights[self.sparse.width :])
         return product
 
     def transposed_times(self, weights: Floats) -> Floats:
@@ -45,8 +45,7 @@ class Inputs:
 
     @classmethod
     def of_dense(cls, dense: Floats) -> "Inputs":
-        nothing = np.empty(0, np.int64), np.empty(0, np.float32)
-        return cls(Bags(*nothing, np.zeros(len(dense) + 1, np.int64), 0), dense)
+        return cls(Bags.empty(len(dense), 0), dense)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Inputs"]) -> "Inputs":

@@ -9,7 +9,8 @@ import torch
 from nextact_models.simulator.bottleneck import Simulator, pools_of
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
-from nextact_models.simulator.network import FINISHING, GOING_ON, RATING, OutcomeNetwork
+from nextact_models.simulator.frozen import FINISHING, GOING_ON, RATING
+from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.worth import Offers, grounded, sample_states, state_values, sweep
 from nextact_models.text.arrays import Floats, Ints
 

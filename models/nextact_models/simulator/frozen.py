@@ -1,20 +1,26 @@
-"""The outcome network as it is served: on arrays, whose calls cost a fraction of a tensor's."""
+"""The outcome network as it is stored and served: on arrays, so that serving never loads torch.
 
+`simulator.network` has the equations, and the same network on tensors for training.
+"""
+
+import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, structs
 
 from nextact_models.simulator.experience import Inputs
-from nextact_models.simulator.network import (
-    ENDING,
-    FINISHING,
-    GOING_ON,
-    RATING,
-    SIGNALS,
-    WIDTH,
-    OutcomeNetwork,
-)
 from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.compiled import compiled, inlined
+
+MEMBERS, WIDTH = 3, 32
+ENDING, GOING_ON, FINISHING, RATING = range(4)
+SIGNALS = 4
+"""The chance of ending; the reward if it goes on, and if it ends; and the rating if it ends."""
+
+_MIXED = 1 + 3 * WIDTH
+"""Where the last part of φ starts, after a constant, u, v and u ⊙ v."""
 
 
 class Outlook(NamedTuple):
@@ -29,49 +35,133 @@ class Outlook(NamedTuple):
     """Of each abstract state. What they lack of 1 is the chance of ending."""
 
 
-class FrozenNetwork:
-    """The factors and the unit are folded into the head, and actions lie along the last axis."""
+class FrozenNetwork(Struct, frozen=True):
+    """The factors and the unit are folded into the head. A layer's first row is its bias."""
 
-    def __init__(self, network: OutcomeNetwork) -> None:
-        self._arrays = arrays = network.to_arrays()
-        factors, unit = arrays["factors"], arrays["unit"]
-        self._size = factors.shape[1]
+    states: Floats
+    states_bias: Floats
+    actions: Floats
+    mixing: Floats
+    head: Floats
+    least: Floats
+    span: Floats
+    levels: Floats
+    values: Floats
+    """Discounted."""
 
-        def folded(outputs: Floats, event_bias: Floats | int, worth_bias: Floats | int) -> Floats:
-            signals, events, worths = np.split(outputs, [SIGNALS, SIGNALS + len(factors)], axis=2)
-            parts = signals, events @ factors + event_bias, (worths @ factors + worth_bias) * unit
-            return np.concatenate(parts, axis=2).mT.copy()
+    def __post_init__(self) -> None:
+        members, both = len(self.head), (len(self.head) * WIDTH,)
+        fits = (
+            self.states.shape[1:] == self.actions.shape[1:] == both,
+            self.mixing.shape == (members, _MIXED, WIDTH) and self.head.shape[2] > SIGNALS,
+            self.least.shape == self.span.shape == (SIGNALS,),
+            self.levels.shape == self.values.shape != (0,),
+        )
+        if not all(fits):
+            raise ValueError("the outcome network's arrays do not fit together")
 
-        self._head = folded(arrays["head"], 0, 0)
-        self._head_bias = folded(arrays["head_bias"], arrays["event_bias"], arrays["worth_bias"])
-        # silu(x) = h (1 + tanh h), with h = x / 2, which cannot overflow.
-        self._mixing = arrays["mixing"].mT.copy() / 2
-        self._mixing_bias = arrays["mixing_bias"].mT.copy() / 2
-        self._middle = (arrays["least"] + arrays["span"] / 2)[:, None]
-        self._reach = arrays["span"][:, None] / 2
-        self._middle[ENDING] = self._reach[ENDING] = 0.5
+    @classmethod
+    def of(cls, arrays: Mapping[str, Floats]) -> "FrozenNetwork":
+        """From an `OutcomeNetwork`'s arrays."""
+        factors = arrays["factors"]
+        outputs = np.concatenate((arrays["head_bias"], arrays["head"]), axis=1)
+        signals, events, worths = np.split(outputs, [SIGNALS, SIGNALS + len(factors)], axis=2)
+        events, worths = events @ factors, worths @ factors
+        events[:, :1] += arrays["event_bias"]
+        worths[:, :1] += arrays["worth_bias"]
+        return cls(
+            arrays["states"],
+            arrays["states_bias"],
+            arrays["actions"],
+            # silu(x) = h (1 + tanh h), with h = x / 2, which cannot overflow.
+            np.concatenate((arrays["mixing_bias"], arrays["mixing"]), axis=1) / np.float32(2),
+            np.concatenate((signals, events, worths * arrays["unit"]), axis=2),
+            arrays["least"],
+            arrays["span"],
+            arrays["levels"],
+            arrays["values"] * arrays["discount"],
+        )
+
+    def alone(self, member: int) -> "FrozenNetwork":
+        """A network of one of the members."""
+        columns = slice(member * WIDTH, (member + 1) * WIDTH)
+        wide = ("states", "states_bias", "actions")
+        return structs.replace(
+            self,
+            **{name: getattr(self, name)[..., columns].copy() for name in wide},
+            **{name: getattr(self, name)[member : member + 1] for name in ("mixing", "head")},
+        )
 
     def __call__(self, states: Inputs, actions: Inputs, owners: Ints) -> Outlook:
-        arrays, members = self._arrays, len(self._head)
-        state = np.tanh(states.times(arrays["states"]) + arrays["states_bias"])
-        action = np.tanh(actions.times(arrays["actions"]))
-        phi = np.empty((members, 4, WIDTH, len(owners)), np.float32)
-        phi[:, 0] = state[owners].T.reshape(members, WIDTH, -1)
-        phi[:, 1] = action.T.reshape(members, WIDTH, -1)
-        np.multiply(phi[:, 0], phi[:, 1], out=phi[:, 2])
-        flat = phi.reshape(members, 4 * WIDTH, -1)
-        half = self._mixing @ flat[:, : 3 * WIDTH] + self._mixing_bias
-        np.multiply(half, np.tanh(half) + 1, out=phi[:, 3])
-        outputs = self._head @ flat + self._head_bias
+        state = np.tanh(states.times(self.states) + self.states_bias)
+        phi = _join(state, np.tanh(actions.times(self.actions)), owners)
+        half = phi[:, :, :_MIXED] @ self.mixing
+        _mix(half, np.tanh(half), phi)
+        return Outlook(*_expect(phi @ self.head, self.least, self.span, self.levels, self.values))
 
-        swings = np.tanh(outputs[:, :SIGNALS] / 2)
-        amounts: Floats = np.add(self._middle, self._reach * swings, dtype=np.float32)
-        ending, going_on = amounts[:, ENDING], np.float32(1) - amounts[:, ENDING]
-        finishing = amounts[:, FINISHING] + amounts[:, RATING]
-        events, worths = outputs[:, SIGNALS : -self._size], outputs[:, -self._size :]
-        chances = np.exp(events - events.max(axis=1, keepdims=True))
-        chances *= (going_on / chances.sum(axis=1))[:, None]
-        values = np.interp(worths, arrays["levels"], arrays["values"])
-        future = arrays["discount"] * (chances * values).sum(axis=1, dtype=np.float32)
-        rewards = going_on * amounts[:, GOING_ON] + ending * finishing
-        return Outlook(rewards, future, finishing, chances)
+
+@compiled
+def _join(states: Floats, actions: Floats, owners: Ints) -> Floats:
+    phi = np.empty((actions.shape[1] // WIDTH, len(owners), _MIXED + WIDTH), np.float32)
+    for member in range(len(phi)):
+        for row in range(len(owners)):
+            u, v = states[owners[row], member * WIDTH :], actions[row, member * WIDTH :]
+            joint = phi[member, row]
+            joint[0] = 1
+            for at in range(WIDTH):
+                joint[1 + at], joint[1 + WIDTH + at] = u[at], v[at]
+                joint[1 + 2 * WIDTH + at] = u[at] * v[at]
+    return phi
+
+
+@compiled
+def _mix(halves: Floats, swings: Floats, phi: Floats) -> None:
+    for member in range(len(phi)):
+        for row in range(phi.shape[1]):
+            for at in range(WIDTH):
+                half = halves[member, row, at]
+                phi[member, row, _MIXED + at] = half + half * swings[member, row, at]
+
+
+@compiled
+def _expect(
+    outputs: Floats, least: Floats, span: Floats, levels: Floats, values: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The fields of `Outlook`, from the signals, the events' logits and the worths."""
+    members, count, size = len(outputs), outputs.shape[1], (outputs.shape[2] - SIGNALS) // 2
+    rewards, future = np.empty((members, count), np.float32), np.empty((members, count), np.float32)
+    finishing = np.empty((members, count), np.float32)
+    chances = np.empty((members, size, count), np.float32)
+    for member in range(members):
+        for row in range(count):
+            own = outputs[member, row]
+            ending = 1 / (1 + math.exp(-own[ENDING]))
+            for at in (GOING_ON, FINISHING, RATING):
+                own[at] = least[at] + span[at] / (1 + math.exp(-own[at]))
+            finishing[member, row] = last = own[FINISHING] + own[RATING]
+            rewards[member, row] = (1 - ending) * own[GOING_ON] + ending * last
+            highest, odds, worth = own[SIGNALS], 0.0, 0.0
+            for state in range(size):
+                highest = max(highest, own[SIGNALS + state])
+            for state in range(size):
+                chances[member, state, row] = chance = math.exp(own[SIGNALS + state] - highest)
+                odds += chance
+                worth += chance * _interpolate(own[SIGNALS + size + state], levels, values)
+            future[member, row] = worth * (1 - ending) / odds
+            for state in range(size):
+                chances[member, state, row] *= (1 - ending) / odds
+    return rewards, future, finishing, chances
+
+
+@inlined
+def _interpolate(level: float, levels: Floats, values: Floats) -> float:
+    """As `np.interp`, which takes Numba seconds to compile."""
+    above = 0
+    for at in range(len(levels)):
+        above += levels[at] <= level
+    low, high = max(above - 1, 0), min(above, len(levels) - 1)
+    if low == high:
+        return float(values[low])
+    # In doubles, since the outermost levels may be a million apart.
+    share = (np.float64(level) - levels[low]) / (levels[high] - levels[low])
+    return float((1 - share) * values[low] + share * values[high])

@@ -1,21 +1,19 @@
 """The part of a policy version that looks ahead: its abstraction and its outcome network."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-import torch
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from nextact_models.abstraction.kinds import Abstraction
 from nextact_models.simulator.frozen import FrozenNetwork
-from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.table import Table
 from nextact_models.text.arrays import Floats
+from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import Reading
 
 TIE_BREAK = 0.01
@@ -36,12 +34,12 @@ class Foresight(NamedTuple):
     names: Sequence[str]
 
 
-class Lookahead(Struct, frozen=True, dict=True):
+class Lookahead(Struct, frozen=True):
     """Without a network or a table it only names the state, and Q stays the label network's."""
 
     abstraction: Abstraction
     reader: Reader | None = None
-    network: OutcomeNetwork | None = None
+    network: FrozenNetwork | None = None
     simulated: bool = True
     """False if the network gives Q directly, with no model of what follows."""
     table: Table | None = None
@@ -53,8 +51,8 @@ class Lookahead(Struct, frozen=True, dict=True):
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
-                outlook = self._frozen(states, actions, reading.owner)
-                q = (outlook.rewards + outlook.future).mean(axis=0) + self._nudges(liking)
+                outlook = self.network(states, actions, reading.owner)
+                q = _mean_q(outlook.rewards, outlook.future) + self._nudges(liking)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
@@ -63,7 +61,7 @@ class Lookahead(Struct, frozen=True, dict=True):
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):
             return None
-        outlook = self._frozen(*self.reader.read(reading, liking), reading.owner)
+        outlook = self.network(*self.reader.read(reading, liking), reading.owner)
         rewards, future, finishing, chances = (each.mean(axis=0) for each in outlook)
         immediate = rewards + self._nudges(liking)
         ending = (1 - chances.sum(axis=0)).clip(0)
@@ -74,16 +72,11 @@ class Lookahead(Struct, frozen=True, dict=True):
         nudges *= self.tie_break
         return nudges
 
-    @cached_property
-    def _frozen(self) -> FrozenNetwork:
-        assert self.network is not None
-        return FrozenNetwork(self.network)
-
     def to_files(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """The arrays, and JSON that refers to them by name."""
         arrays: dict[str, NDArray[Any]] = {}
 
-        def put_aside(array: NDArray[Any] | torch.Tensor) -> str:
+        def put_aside(array: NDArray[Any]) -> str:
             name = str(len(arrays))
             arrays[name] = np.asarray(array, order="C")
             return name
@@ -92,7 +85,13 @@ class Lookahead(Struct, frozen=True, dict=True):
 
     @classmethod
     def from_files(cls, arrays: Mapping[str, NDArray[Any]], pinned: object) -> "Lookahead":
-        def fetch(kind: type, name: str) -> NDArray[Any] | torch.Tensor:
-            return torch.tensor(arrays[name]) if kind is torch.Tensor else arrays[name]
+        return msgspec.convert(pinned, cls, dec_hook=lambda _, name: arrays[name])
 
-        return msgspec.convert(pinned, cls, dec_hook=fetch)
+
+@compiled
+def _mean_q(rewards: Floats, future: Floats) -> Floats:
+    q = np.zeros(rewards.shape[1], np.float32)
+    for member in range(len(rewards)):
+        for row in range(len(q)):
+            q[row] += (rewards[member, row] + future[member, row]) / len(rewards)
+    return q

@@ -8,7 +8,7 @@ through a sigmoid between the least and the most that were seen, so an action th
 cannot promise more than any that was. Several members are trained side by side, and averaged.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +16,17 @@ import torch
 from torch import Tensor
 
 from nextact_models.simulator.experience import Inputs
+from nextact_models.simulator.frozen import (
+    ENDING,
+    FINISHING,
+    GOING_ON,
+    MEMBERS,
+    RATING,
+    SIGNALS,
+    WIDTH,
+    FrozenNetwork,
+)
 from nextact_models.text.arrays import Floats, Ints
-
-MEMBERS, WIDTH = 3, 32
-ENDING, GOING_ON, FINISHING, RATING = range(4)
-SIGNALS = 4
-"""The chance of ending; the reward if it goes on, and if it ends; and the rating if it ends."""
 
 
 class Forecast(NamedTuple):
@@ -159,16 +164,9 @@ class OutcomeNetwork:
         """The outputs of the head that make up the worths. The last is shared by all of them."""
         return slice(SIGNALS + len(self.factors), None)
 
-    def alone(self, member: int) -> "OutcomeNetwork":
-        """A network of one of the members."""
-        columns = slice(member * WIDTH, (member + 1) * WIDTH)
-        wide = ("states", "states_bias", "ageing", "actions")
-        stacked = ("mixing", "mixing_bias", "head", "head_bias", "event_bias", "worth_bias")
-        return replace(
-            self,
-            **{name: getattr(self, name)[..., columns].contiguous() for name in wide},
-            **{name: getattr(self, name)[member : member + 1] for name in stacked},
-        )
+    def frozen(self) -> FrozenNetwork:
+        """The same function on arrays."""
+        return FrozenNetwork.of(self.to_arrays())
 
     def to_arrays(self) -> dict[str, Floats]:
         return {name: tensor.detach().numpy() for name, tensor in vars(self).items()}

@@ -10,7 +10,7 @@ from nextact_models.dialogue.situation import Features
 from nextact_models.simulator.experience import Inputs
 from nextact_models.simulator.terms import emphasis_of, terms_of
 from nextact_models.simulator.vocabulary import Scales, Vocabulary
-from nextact_models.text.arrays import Bags, Flags, Floats, Ints
+from nextact_models.text.arrays import Bags, Flags, Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import LAST, OWN, Reading
 from nextact_models.text.words import key_of
@@ -23,9 +23,6 @@ _FADING = 0.8
 _DEPTHS = (0, 2, 4, 6, 9, 13, 18, 26, 40, 64, 128)
 _LARGEST = 1e30
 
-_Sparse = tuple[Ints, Floats, Ints]
-"""The columns, weights and offsets of `Bags`."""
-
 
 class _Named(NamedTuple):
     """Callers' features by row: strings and booleans as terms, the others as numbers."""
@@ -35,6 +32,10 @@ class _Named(NamedTuple):
     rows: Ints
     names: Ints
     values: Floats
+
+
+_NONE = np.zeros(0, np.int64)
+_UNNAMED = _Named(_NONE, _NONE, _NONE, _NONE, np.zeros(0, np.float32))
 
 
 class Reader(Struct, frozen=True):
@@ -95,13 +96,12 @@ class Reader(Struct, frozen=True):
         cues = np.empty((size, MEANING + reading.recent.shape[1] + 1), np.float32)
         earlier = np.array([each.earlier for each in reading.situations], np.int64)
         where = reading.offsets, reading.message_offsets, reading.own, reading.recent, earlier
-        _summarise(reading.encoded.vectors, *where, gists, cues)
-        cues[:, -1] = np.tanh(liking)
+        _summarise(reading.encoded.vectors, *where, liking, gists, cues)
         return Inputs(states, gists), Inputs(actions, cues)
 
 
 @inlined
-def _copy(source: _Sparse, row: int, shift: int, target: _Sparse, count: int) -> int:
+def _copy(source: Sparse, row: int, shift: int, target: Sparse, count: int) -> int:
     for at in range(source[2][row], source[2][row + 1]):
         target[0][count], target[1][count] = source[0][at] + shift, source[1][at]
         count += 1
@@ -110,15 +110,15 @@ def _copy(source: _Sparse, row: int, shift: int, target: _Sparse, count: int) ->
 
 @compiled
 def _gather(
-    facts: _Sparse,
-    numbers: _Sparse,
-    texts: _Sparse,
+    facts: Sparse,
+    numbers: Sparse,
+    texts: Sparse,
     messages: Ints,
     recent: Ints,
     first_number: int,
     first: int,
     width: int,
-    rows: _Sparse,
+    rows: Sparse,
 ) -> None:
     """Fills a row for each candidate, and then one for each situation."""
     columns, weights, offsets = rows
@@ -157,10 +157,11 @@ def _summarise(
     own: Flags,
     recent: Ints,
     earlier: Ints,
+    liking: Floats,
     gists: Floats,
     cues: Floats,
 ) -> None:
-    """A candidate's cues are its meaning, and how like each of the recent messages it is."""
+    """A candidate's cues are its meaning, how like each recent message it is, and its label."""
     for situation in range(len(gists)):
         gist, theirs = gists[situation], 1
         for message in range(messages[situation], messages[situation + 1]):
@@ -176,6 +177,7 @@ def _summarise(
             ramp = (depth - _DEPTHS[at]) / (_DEPTHS[at + 1] - _DEPTHS[at])
             gist[2 * MEANING + at] = min(max(ramp, 0.0), 1.0)
         for text in range(candidates[situation], candidates[situation + 1]):
+            cues[text, -1] = np.tanh(liking[text])
             for at in range(MEANING):
                 cues[text, at] = vectors[text, at]
             for place in range(recent.shape[1]):
@@ -198,6 +200,8 @@ def _named(reading: Reading) -> _Named:
             else:
                 numbers.append((row, key_of(name) ^ side))
                 values.append(max(-_LARGEST, min(value, _LARGEST)))
+    if not (terms or numbers):
+        return _UNNAMED
     term_rows, keys = np.array(terms, np.int64).reshape(-1, 2).T.copy()
     rows, names = np.array(numbers, np.int64).reshape(-1, 2).T
     return _Named(term_rows, keys, rows, names, np.array(values, np.float32))

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from nextact_models.text.arrays import Bags, Floats, Ints, offsets_of
+from nextact_models.text.arrays import Bags, Floats, Ints, Sparse, offsets_of
 from nextact_models.text.compiled import compiled
 
 _LEAST_USES = 4
@@ -30,7 +30,7 @@ class Vocabulary(Struct, frozen=True, dict=True):
     columns: Ints
     weights: Floats
 
-    @property
+    @cached_property
     def width(self) -> int:
         return int(self.columns[-1]) + 1
 
@@ -58,11 +58,10 @@ class Vocabulary(Struct, frozen=True, dict=True):
 
     def count(self, rows: Ints, keys: Ints, size: int) -> Bags:
         """A row for each of `size` rows, whose terms lie together. Unknown ones are left out."""
-        columns, weights = np.empty(len(keys), np.int64), np.empty(len(keys), np.float32)
-        offsets = np.zeros(size + 1, np.int64)
+        if not len(keys):
+            return Bags.empty(size, self.width)
         known = self.keys, self._buckets, self.columns, self.weights
-        _count(rows, keys, *known, columns, weights, offsets)
-        return Bags(columns[: offsets[-1]], weights[: offsets[-1]], offsets, self.width)
+        return Bags(*_count(rows, keys, size, *known), self.width)
 
     @cached_property
     def _buckets(self) -> Ints:
@@ -74,15 +73,14 @@ class Vocabulary(Struct, frozen=True, dict=True):
 def _count(
     rows: Ints,
     keys: Ints,
+    size: int,
     known: Ints,
     buckets: Ints,
     known_columns: Ints,
     known_weights: Floats,
-    columns: Ints,
-    weights: Floats,
-    offsets: Ints,
-) -> None:
-    spans = np.zeros((len(offsets) - 1, 2), np.int64)
+) -> Sparse:
+    columns, weights = np.empty(len(keys), np.int64), np.empty(len(keys), np.float32)
+    offsets, spans = np.zeros(size + 1, np.int64), np.zeros((size, 2), np.int64)
     for at in range(len(rows)):
         if at == 0 or rows[at] != rows[at - 1]:
             spans[rows[at], 0] = at
@@ -100,6 +98,7 @@ def _count(
                     count += 1
                 weights[places[column]] = min(weights[places[column]] + known_weights[term], 1)
         offsets[row + 1] = count
+    return columns[:count], weights[:count], offsets
 
 
 class Scales(Struct, frozen=True):
@@ -128,7 +127,7 @@ class Scales(Struct, frozen=True):
     def place(self, rows: Ints, keys: Ints, values: Floats, size: int) -> Bags:
         """`rows` must not decrease."""
         if not len(keys):
-            return Bags(keys.copy(), values, np.zeros(size + 1, np.int64), self.width)
+            return Bags.empty(size, self.width)
         found = self.keys.searchsorted(keys)
         known = self.keys[found] == keys
         found, knots = found[known], self.knots[found[known]].astype(np.float64)

@@ -19,7 +19,8 @@ from torch import Tensor
 from nextact_models.simulator.bottleneck import TEMPERATURE, soft_maximum
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
-from nextact_models.simulator.network import MEMBERS, WIDTH, Forecast, OutcomeNetwork
+from nextact_models.simulator.frozen import MEMBERS, WIDTH
+from nextact_models.simulator.network import Forecast, OutcomeNetwork
 from nextact_models.text.arrays import Floats, Ints, owners_of, select_runs
 
 _SWEEPS = 20

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nextact_models.text.compiled import compiled
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Sparse = tuple[Ints, Floats, Ints]
+"""The columns, weights and offsets of `Bags`, as compiled functions take and give them."""
 
-Array = TypeVar("Array", Floats, torch.Tensor)
-"""Models train on tensors, and serve on arrays, whose calls are cheaper."""
+Array = TypeVar("Array", Floats, "Tensor")
+"""Models train on tensors, and serve on arrays, so that serving never loads torch."""
 
 
 def offsets_of(counts: Ints | Sequence[int]) -> Ints:
@@ -27,9 +31,14 @@ def offsets_of(counts: Ints | Sequence[int]) -> Ints:
     return offsets
 
 
+@compiled
 def owners_of(offsets: Ints) -> Ints:
     """The run that each position belongs to."""
-    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+    owners = np.empty(offsets[-1] - offsets[0], np.int64)
+    for run in range(len(offsets) - 1):
+        for at in range(offsets[run], offsets[run + 1]):
+            owners[at - offsets[0]] = run
+    return owners
 
 
 def select_runs(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
@@ -64,6 +73,8 @@ class Bags:
             product = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
             _add_rows(self.columns, self.weights, self.offsets, table, product)
             return product
+        import torch
+
         return torch.embedding_bag(
             table,
             torch.from_numpy(self.columns),
@@ -77,6 +88,12 @@ class Bags:
         matrix = csr_array((self.weights, self.columns, self.offsets), shape=shape, copy=True)
         matrix.sum_duplicates()
         return matrix
+
+    @classmethod
+    def empty(cls, rows: int, width: int) -> "Bags":
+        return cls(
+            np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(rows + 1, np.int64), width
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence["Bags"]) -> "Bags":

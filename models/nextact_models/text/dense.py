@@ -30,29 +30,47 @@ REPLY_CUES = _SHAPES + LIKENESSES + OVERLAPS + FLUENCY + 1
 
 def state_vectors(reading: Reading) -> Floats:
     """The user's last message and the bot's."""
-    return 4 * reading.recent_vectors[:, LAST : OWN + 1, :SHOWN].reshape(-1, 2 * SHOWN)
+    said = reading.encoded.vectors[reading.recent[:, LAST : OWN + 1], :SHOWN]
+    return 4 * said.reshape(-1, 2 * SHOWN)
 
 
 def state_cues(reading: Reading) -> Floats:
-    cues = np.empty((len(reading.situations), STATE_CUES), np.float32)
-    cues[:, :-2] = reading.encoded.counts[reading.recent[:, LAST]]
-    cues[:, -2] = [min(each.earlier + len(each.messages), 200) / 4 for each in reading.situations]
-    cues[:, -1] = reading.recent[:, OWN] == len(reading.keys) - 1
-    return np.log1p(cues)
+    """The traits of the user's last message, the depth, and whether the bot has yet to speak."""
+    depths = np.array([each.earlier + len(each.messages) for each in reading.situations], np.int64)
+    return _describe_states(reading.encoded.counts, reading.recent, depths)
+
+
+@compiled
+def _describe_states(counts: Floats, recent: Ints, depths: Ints) -> Floats:
+    cues = np.empty((len(recent), STATE_CUES), np.float32)
+    for row in range(len(recent)):
+        for trait in range(counts.shape[1]):
+            cues[row, trait] = math.log(1 + counts[recent[row, LAST], trait])
+        cues[row, -2] = math.log(1 + min(depths[row], 200) / 4)
+        cues[row, -1] = math.log(1 + (recent[row, OWN] == len(counts) - 1))
+    return cues
 
 
 def reply_vectors(reading: Reading) -> Floats:
     """The reply, and its product with the user's last message."""
-    reply = reading.encoded.vectors[: reading.size, :SHOWN]
-    last = reading.recent_vectors[reading.owner, LAST, :SHOWN]
-    return np.concatenate((4 * reply, 16 * reply * last), axis=1)
+    return _with_last(reading.encoded.vectors, reading.recent, reading.owner, 0, SHOWN)
 
 
 def reply_details(reading: Reading) -> Floats:
     """The same for the other dimensions. Only for transformers."""
-    vectors = reading.encoded.vectors[:, SHOWN:]
-    reply, last = vectors[: reading.size], vectors[reading.recent[reading.owner, LAST]]
-    return np.concatenate((4 * reply, 16 * reply * last), axis=1)
+    vectors = reading.encoded.vectors
+    return _with_last(vectors, reading.recent, reading.owner, SHOWN, vectors.shape[1] - SHOWN)
+
+
+@compiled
+def _with_last(vectors: Floats, recent: Ints, owner: Ints, start: int, count: int) -> Floats:
+    found = np.empty((len(owner), 2 * count), np.float32)
+    for text in range(len(owner)):
+        reply, last = vectors[text, start:], vectors[recent[owner[text], LAST], start:]
+        alone, joint = found[text], found[text, count:]
+        for at in range(count):
+            alone[at], joint[at] = 4 * reply[at], 16 * reply[at] * last[at]
+    return found
 
 
 def reply_cues(reading: Reading) -> Floats:
@@ -113,9 +131,9 @@ def reply_consensus(reading: Reading) -> Floats:
     A rival has no vote if it is excluded, a duplicate, or says next to nothing, as evasions do.
     A few rivals count for little.
     """
-    identities = (reading.owner << 32 | reading.keys[: reading.size]).tolist()
+    identities = list(zip(reading.owner.tolist(), reading.keys.tolist(), strict=False))
     contents = reading.encoded.counts[: reading.size, CONTENT].tolist()
-    firsts: dict[int, int] = {}
+    firsts: dict[tuple[int, int], int] = {}
     # For each reply, the row that casts its vote, or −1.
     voters = [
         firsts.setdefault(identities[row], row) if contents[row] > 1 and not each.exclude else -1

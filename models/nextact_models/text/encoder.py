@@ -12,7 +12,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from nextact_models.text.arrays import Bags, Bytes, Flags, Floats, Ints, unit_rows
+from nextact_models.text.arrays import Bytes, Flags, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.words import START, TRAITS, joined, key_of, locate, traits_of
 
@@ -79,39 +79,36 @@ class StaticEncoder:
         found = locate(data)
         with self._lock:
             rows = self._rows_of(data, found)
-            offsets = np.empty(len(texts) + 1, np.int64)
-            offsets[:-1], offsets[-1] = (rows == 0).nonzero()[0], len(rows)
-            bags = Bags(rows, np.ones(len(rows), np.float32), offsets, len(self._keys))
-            sums = bags.times(self._summands)
-            keys, traits = self._keys[rows], self._traits.take(rows, axis=0)
-        vectors, counts = unit_rows(sums[:, :WIDTH]), sums[:, WIDTH:][:, : len(TRAITS)].copy()
-        preceding = np.frombuffer(data, np.uint8)[found[:, 0] - 1]
-        return Encoded(vectors, vectors, counts, offsets, keys, traits, preceding)
+            known = self._summands, self._keys, self._traits
+            parts = _gather(np.frombuffer(data, np.uint8), found, rows, len(texts), *known)
+        return Encoded(parts[0], *parts)
 
     def _rows_of(self, data: bytes, found: Ints) -> Ints:
-        rows, firsts = np.empty((2, len(found)), np.int64)
+        rows, firsts = np.empty(len(found), np.int64), np.empty(len(found), np.int64)
         capacity = self._capacity
         while (new := _look_up(found, self._index, self._size, rows, firsts)) < 0:
             self._empty(capacity)
             capacity *= 4
-        for start, end, _ in found[firsts[:new]].tolist() if new else ():
+        for at in range(new):
+            start, end, _ = found[firsts.item(at)].tolist()
             self._add(data[start:end].decode())
         return rows
 
     def _add(self, word: str) -> None:
         row, tokens = self._size, tokens_of(word, self._tokenizer)
         self._size += 1
-        self._traits[row] = self._summands[row, WIDTH : WIDTH + len(TRAITS)] = traits_of(word)
-        self._summands[row, :WIDTH] = self._table[tokens].sum(axis=0)
+        self._traits[row] = traits_of(word)
+        for token in tokens:
+            self._summands[row] += self._table[token]
         self._keys[row] = key_of(word.lower())
 
     def _empty(self, capacity: int) -> None:
-        """Row 0 is the start mark's. A row is padded to a length that adds up fastest."""
+        """Row 0 is the start mark's."""
         self._size = 1
         self._index = np.full((2 * capacity, 2), -1, np.int64)
         self._keys = np.ones(capacity, np.int64)
         self._traits = np.zeros((capacity, len(TRAITS)), np.bool_)
-        self._summands = np.zeros((capacity, WIDTH + 32), np.float32)
+        self._summands = np.zeros((capacity, WIDTH), np.float32)
         _look_up(locate(START.encode()), self._index, 0, *np.empty((2, 1), np.int64))
 
 
@@ -134,6 +131,38 @@ def _look_up(found: Ints, index: Ints, size: int, rows: Ints, firsts: Ints) -> i
             new += 1
         rows[word] = index[slot, 1]
     return new
+
+
+@compiled
+def _gather(
+    data: Bytes, found: Ints, rows: Ints, count: int, summands: Floats, keys: Ints, traits: Flags
+) -> tuple[Floats, Floats, Ints, Ints, Flags, Bytes]:
+    """The arrays of `Encoded`, from each word's row in the cache."""
+    vectors = np.zeros((count, summands.shape[1]), np.float32)
+    counts = np.zeros((count, traits.shape[1]), np.float32)
+    offsets, words = np.empty(count + 1, np.int64), np.empty(len(rows), np.int64)
+    shown = np.empty((len(rows), traits.shape[1]), np.bool_)
+    preceding = np.empty(len(rows), np.uint8)
+    text, offsets[count] = -1, len(rows)
+    for word in range(len(rows)):
+        row = rows[word]
+        if row == 0:
+            text += 1
+            offsets[text] = word
+        words[word], preceding[word] = keys[row], data[found[word, 0] - 1]
+        for at in range(summands.shape[1]):
+            vectors[text, at] += summands[row, at]
+        for at in range(traits.shape[1]):
+            shown[word, at] = traits[row, at]
+            counts[text, at] += np.float32(traits[row, at])
+    for text in range(count):
+        squares = np.float32(1e-12)
+        for at in range(vectors.shape[1]):
+            squares += vectors[text, at] * vectors[text, at]
+        length = np.sqrt(squares)
+        for at in range(vectors.shape[1]):
+            vectors[text, at] /= length
+    return vectors, counts, offsets, words, shown, preceding
 
 
 @cache

@@ -38,7 +38,7 @@ def fluency(reading: Reading) -> Floats:
     unseen is not, so unusual subjects and other languages are not punished for it.
     """
     means = np.empty((reading.size, FLUENCY), np.float32)
-    _average(_counts().take(counters(reading)), reading.encoded.offsets, means)
+    _average(_counts(), counters(reading), reading.encoded.offsets, means)
     return means
 
 
@@ -53,7 +53,11 @@ def _number(words: Ints, bigrams: Ints, slots: Ints) -> None:
 
 
 @compiled
-def _average(logs: Bytes, offsets: Ints, means: Floats) -> None:
+def _average(counts: Bytes, slots: Ints, offsets: Ints, means: Floats) -> None:
+    logs = np.empty(slots.shape, np.uint8)
+    for at in range(len(slots)):  # In a loop of their own, the cache misses overlap.
+        for size in range(3):
+            logs[at, size] = counts[slots[at, size]]
     for text in range(len(means)):
         start, end = offsets[text], offsets[text + 1]
         common = pairs = triples = odd_pairs = odd_triples = seen_pairs = seen_triples = pair = 0.0

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from nextact_models.dialogue.situation import Features
-from nextact_models.text.arrays import Bags, Bytes, Flags, Floats, Ints, select_runs
-from nextact_models.text.compiled import compiled
+from nextact_models.text.arrays import Bags, Bytes, Flags, Ints, Sparse
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import LAST, Reading, mix
 from nextact_models.text.words import CAPITAL, WORD, key_of
 
@@ -25,8 +25,7 @@ _PERIOD, _COMMA, _QUESTION = map(key_of, ".,?")
 
 def last_words(reading: Reading) -> Bags:
     """The words and bigrams of the user's last message."""
-    words, offsets = select_runs(reading.encoded.offsets, reading.recent[:, LAST])
-    return grams(reading.encoded.words[words], reading.bigrams[words], offsets)
+    return grams(reading, reading.recent[:, LAST].copy())
 
 
 def memory_words(reading: Reading) -> Bags:
@@ -42,32 +41,43 @@ def memory_words(reading: Reading) -> Bags:
 
 def reply_words(reading: Reading) -> Bags:
     """The words and bigrams of the reply."""
-    offsets = reading.encoded.offsets[: reading.size + 1]
-    return grams(reading.encoded.words[: offsets[-1]], reading.bigrams[: offsets[-1]], offsets)
+    return grams(reading, np.arange(reading.size))
 
 
 def reply_identity(reading: Reading) -> Bags:
     """The exact reply, and its source."""
-    keys = np.empty((reading.size, 2), np.int64)
-    keys[:, 0] = reading.keys[: reading.size]
-    keys[:, 1] = reading.sources[: reading.size]
-    weights = (keys != 0).astype(np.float32).ravel()
-    offsets = np.arange(0, keys.size + 1, 2)
-    return Bags(mix(keys, 0).ravel() % NAME_COLUMNS, weights, offsets, NAME_COLUMNS)
+    return Bags(*_identities(reading.keys, reading.sources, reading.size), NAME_COLUMNS)
+
+
+@compiled
+def _identities(keys: Ints, sources: Ints, size: int) -> Sparse:
+    columns, weights, offsets = _two_each(size)
+    for at in range(2 * size):
+        key = sources[at // 2] if at % 2 else keys[at // 2]
+        columns[at], weights[at] = mix(key, 0) % NAME_COLUMNS, key != 0
+    return columns, weights, offsets
+
+
+@inlined
+def _two_each(size: int) -> Sparse:
+    offsets = np.empty(size + 1, np.int64)
+    for row in range(size + 1):
+        offsets[row] = 2 * row
+    return np.empty(2 * size, np.int64), np.empty(2 * size, np.float32), offsets
 
 
 def reply_style(reading: Reading) -> Bags:
     """Habits of case and spacing, which words lose. They tell generators apart without a source."""
-    encoded, columns = reading.encoded, np.empty(2 * reading.size, np.int64)
-    _find_habits(encoded.words, encoded.traits, encoded.preceding, encoded.offsets, columns)
-    weights, offsets = np.ones(len(columns), np.float32), np.arange(0, len(columns) + 1, 2)
-    return Bags(columns, weights, offsets, STYLE_COLUMNS)
+    encoded = reading.encoded
+    spelling = encoded.words, encoded.traits, encoded.preceding, encoded.offsets
+    return Bags(*_find_habits(*spelling, reading.size), STYLE_COLUMNS)
 
 
 @compiled
-def _find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, found: Ints) -> None:
+def _find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, size: int) -> Sparse:
     """Two columns for each text: its combination of habits, and how it ends."""
-    for text in range(len(found) // 2):
+    found, weights, starts = _two_each(size)
+    for text in range(size):
         first, last = offsets[text] + 1, offsets[text + 1] - 1
         habits = 1 * traits[first, CAPITAL]
         for at in range(first, last + 1):
@@ -77,6 +87,8 @@ def _find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, fo
         plain = last < first or traits[last, WORD]
         ending = 0 if plain else words[last] + (preceding[last] == _SPACE)
         found[2 * text], found[2 * text + 1] = habits, 16 + ending % (STYLE_COLUMNS - 16)
+        weights[2 * text] = weights[2 * text + 1] = 1
+    return found, weights, starts
 
 
 def state_features(reading: Reading) -> Bags:
@@ -98,22 +110,25 @@ def reply_features(reading: Reading) -> Bags:
     )
 
 
-def grams(words: Ints, bigrams: Ints, offsets: Ints, width: int = WORD_COLUMNS) -> Bags:
-    """Texts' words and bigrams, each text at length 1."""
-    columns, weights = np.empty(2 * len(words), np.int64), np.empty(2 * len(words), np.float32)
-    _interleave(words, bigrams, offsets, width - 1, columns, weights)
-    return Bags(columns, weights, 2 * offsets, width)
+def grams(reading: Reading, texts: Ints, width: int = WORD_COLUMNS) -> Bags:
+    """The words and bigrams of the texts with these numbers, each text at length 1."""
+    encoded = reading.encoded
+    return Bags(*_interleave(encoded.words, reading.bigrams, encoded.offsets, texts, width), width)
 
 
 @compiled
-def _interleave(
-    words: Ints, bigrams: Ints, offsets: Ints, mask: int, columns: Ints, weights: Floats
-) -> None:
-    for text in range(len(offsets) - 1):
-        weight = 1 / math.sqrt(2 * (offsets[text + 1] - offsets[text]))
-        for at in range(offsets[text], offsets[text + 1]):
-            columns[2 * at], columns[2 * at + 1] = words[at] & mask, bigrams[at] & mask
-            weights[2 * at] = weights[2 * at + 1] = weight
+def _interleave(words: Ints, bigrams: Ints, starts: Ints, texts: Ints, width: int) -> Sparse:
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    for row in range(len(texts)):
+        offsets[row + 1] = offsets[row] + 2 * (starts[texts[row] + 1] - starts[texts[row]])
+    columns, weights = np.empty(offsets[-1], np.int64), np.empty(offsets[-1], np.float32)
+    for row in range(len(texts)):
+        at, weight = offsets[row], 1 / math.sqrt(offsets[row + 1] - offsets[row])
+        for word in range(starts[texts[row]], starts[texts[row] + 1]):
+            columns[at], columns[at + 1] = words[word] & (width - 1), bigrams[word] & (width - 1)
+            weights[at] = weights[at + 1] = weight
+            at += 2
+    return columns, weights, offsets
 
 
 def named(rows: Iterable[Features | None]) -> Bags:

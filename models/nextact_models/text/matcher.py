@@ -11,7 +11,8 @@ from typing import Generic
 import numpy as np
 from safetensors.numpy import load_file
 
-from nextact_models.text.arrays import Array, Bags, Floats
+from nextact_models.text.arrays import Array, Bags, Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.encoder import FILES
 from nextact_models.text.hashed import grams
 from nextact_models.text.reading import LAST, OWN, Reading
@@ -31,22 +32,43 @@ class Tower(Generic[Array]):
 
     def __call__(self, inputs: Array) -> Array:
         hidden = inputs @ self.first + self.bias
-        outputs: Array = (hidden * (hidden > 0)) @ self.second
+        outputs: Array = (hidden + abs(hidden)) @ self.second / 2  # ReLU, for tensors and arrays.
         return outputs
 
 
 def word_order(reading: Reading) -> Bags:
     """The words and bigrams of every text."""
-    return grams(reading.encoded.words, reading.bigrams, reading.encoded.offsets, COLUMNS)
+    return grams(reading, np.arange(len(reading.keys)), COLUMNS)
 
 
 def match(reading: Reading, vectors: Floats, name: str) -> Floats:
     """For each candidate, what the towers add to similarity, in log odds that it came next."""
     table, context, reply = _shipped(name)
-    texts = np.concatenate((vectors, word_order(reading).times(table)), axis=1)
-    said = texts.take(reading.recent[:, LAST : OWN + 1], axis=0)
-    contexts = context(said.reshape(-1, 2 * texts.shape[1]))
-    scores: Floats = np.vecdot(contexts.take(reading.owner, axis=0), reply(texts[: reading.size]))
+    order = word_order(reading).times(table)
+    said, offered = _inputs(vectors, order, reading.recent, reading.size)
+    return _pair(context(said), reply(offered), reading.owner)
+
+
+@compiled
+def _inputs(vectors: Floats, order: Floats, recent: Ints, size: int) -> tuple[Floats, Floats]:
+    """A text is its vector and its word order. A context is the user's last text and the bot's."""
+    width = vectors.shape[1] + order.shape[1]
+    texts = np.empty((size + 2 * len(recent), width), np.float32)
+    for row in range(len(texts)):
+        text = row if row < size else recent[(row - size) // 2, (LAST, OWN)[(row - size) % 2]]
+        for at in range(vectors.shape[1]):
+            texts[row, at] = vectors[text, at]
+        for at in range(order.shape[1]):
+            texts[row, vectors.shape[1] + at] = order[text, at]
+    return texts[size:].reshape(len(recent), 2 * width), texts[:size]
+
+
+@compiled
+def _pair(contexts: Floats, replies: Floats, owner: Ints) -> Floats:
+    scores = np.zeros(len(owner), np.float32)
+    for row in range(len(owner)):
+        for at in range(replies.shape[1]):
+            scores[row] += contexts[owner[row], at] * replies[row, at]
     return scores
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nextact_models.dialogue.situation import Situation
-from nextact_models.text.arrays import Floats, Ints, owners_of
+from nextact_models.text.arrays import Flags, Ints, owners_of
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.encoder import Encoder
 from nextact_models.text.words import key_of
@@ -40,7 +40,7 @@ class Reading:
         texts += [each.content for each in self.messages]
         texts.append("")
         self.encoded = encoder.encode(texts)
-        self.keys = np.fromiter(map(key_of, texts), np.int64, len(texts))
+        self.keys = np.array([*map(key_of, texts)], np.int64)
         """A hash of each whole text, or 0 for an empty one."""
         self.sources = np.zeros(len(texts), np.int64)
         """A hash of each text's source, or 0."""
@@ -58,14 +58,11 @@ class Reading:
         self.owner = owners_of(self.offsets)
         """The situation of each candidate."""
         sides = np.array([_SIDES.get(each.role, _USER) for each in self.messages], np.int64)
-        self.own = sides == _BOT
-        """Whether each message is the bot's own."""
-        self.recent = np.empty((len(situations), 4), np.int64)
-        """For each situation, the user's last text, the bot's, and the ones before those."""
-        _find_recent(sides, self.message_offsets, self.size, self.recent)
-        self.bigrams = np.empty_like(self.encoded.words)
+        self.own, self.recent = _find_recent(sides, self.message_offsets, self.size)
+        """Whether each message is the bot's own; and for each situation, the user's last text, the
+        bot's, and the ones before those."""
+        self.bigrams = _pair(self.encoded.words)
         """A hash of each word with the next. After a text's last word comes a start mark."""
-        _pair(self.encoded.words, self.bigrams)
 
     @cached_property
     def message_owner(self) -> Ints:
@@ -81,31 +78,27 @@ class Reading:
         """The words in each text, counting its start mark."""
         return self.encoded.offsets[1:] - self.encoded.offsets[:-1]
 
-    @cached_property
-    def text_of(self) -> Ints:
-        """The text of each word."""
-        return owners_of(self.encoded.offsets)
-
-    @cached_property
-    def recent_vectors(self) -> Floats:
-        return self.encoded.vectors[self.recent]
-
 
 @compiled
-def _pair(words: Ints, bigrams: Ints) -> None:
+def _pair(words: Ints) -> Ints:
+    bigrams = np.empty(len(words), np.int64)
     for at in range(len(words)):
         bigrams[at - 1] = mix(words[at - 1], words[at])
+    return bigrams
 
 
 @compiled
-def _find_recent(sides: Ints, offsets: Ints, first: int, recent: Ints) -> None:
+def _find_recent(sides: Ints, offsets: Ints, first: int) -> tuple[Flags, Ints]:
+    owns, recent = np.empty(len(sides), np.bool_), np.empty((len(offsets) - 1, 4), np.int64)
     empty = first + len(sides)
     for situation in range(len(recent)):
         last = own = earlier = own_earlier = empty
         for message in range(offsets[situation], offsets[situation + 1]):
-            if sides[message] == _BOT:
+            owns[message] = sides[message] == _BOT
+            if owns[message]:
                 own, own_earlier = first + message, own
             elif last == empty or sides[message] == _USER:
                 last, earlier = first + message, last
         recent[situation, LAST], recent[situation, EARLIER] = last, earlier
         recent[situation, OWN], recent[situation, OWN_EARLIER] = own, own_earlier
+    return owns, recent

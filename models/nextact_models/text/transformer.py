@@ -1,6 +1,7 @@
 """Finds a sentence transformer by hub name or folder, and runs it from ONNX or safetensors."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -9,7 +10,6 @@ from pathlib import Path
 from zlib import crc32
 
 import numpy as np
-import torch
 from tokenizers import Tokenizer
 
 from nextact_models.text.arrays import Floats, Ints, unit_rows
@@ -95,7 +95,7 @@ def _with_onnx(weights: Path) -> Callable[[Ints], Floats]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # 0: every core.
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
     wanted = [each.name for each in session.get_inputs()]
 
@@ -109,6 +109,7 @@ def _with_onnx(weights: Path) -> Callable[[Ints], Floats]:
 
 
 def _with_torch(folder: Path) -> Callable[[Ints], Floats]:
+    import torch
     import transformers
 
     quieten: Callable[[], None] = transformers.logging.disable_progress_bar

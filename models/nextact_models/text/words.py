@@ -86,6 +86,12 @@ TRAITS = ("word", "content", "capital", "digit", "symbol", *_CLASSES)
 """What is counted for each word, in the order that `traits_of` gives."""
 WORD, CONTENT, CAPITAL = range(3)
 
+_CLASSES_OF = {
+    word: [word in members for members in _CLASSES.values()]
+    for word in frozenset().union(*_CLASSES.values())
+}
+_CLASSLESS = [False] * len(_CLASSES)
+
 
 def joined(texts: Sequence[str]) -> bytes:
     """All the texts as one string of UTF-8, each opened by `START`."""
@@ -143,7 +149,7 @@ def traits_of(word: str) -> list[bool]:
         word[0].isupper(),
         word[0].isdigit(),
         not is_word and word not in f".,?!。、{START}",
-        *(lower in members for members in _CLASSES.values()),
+        *_CLASSES_OF.get(lower, _CLASSLESS),
     ]
 
 

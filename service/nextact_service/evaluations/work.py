@@ -112,7 +112,7 @@ class _Log:
             subject.held_out = "scored only on dialogues that began after its training"
             return subject
         request = TrainingRequest.model_validate(trained.request)
-        config = request.config(scorer.yardstick.objective, scorer.network.encoder_setting)
+        config = request.config(scorer.yardstick.objective, scorer.weights.encoder_setting)
         reading = read_log(self._database, trained.position, request)
         try:
             # Most of these are in memory already, and are not held twice.

@@ -5,26 +5,26 @@ import os
 import signal
 import threading
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.process import BaseProcess
 
 import structlog
 
 from nextact_service import children
 from nextact_service.evaluations import requests as evaluations
-from nextact_service.evaluations.work import work as evaluate
-from nextact_service.jobs import Start, run
+from nextact_service.jobs import run
 from nextact_service.settings import Settings
 from nextact_service.training import requests as trainings
-from nextact_service.training.work import work as train
 from nextact_storage import jobs
 from nextact_storage.database import Database, Unavailable
 from nextact_storage.jobs import Job
 
 _log = structlog.get_logger()
-_WORK: dict[str, Start] = {
-    trainings.KIND: train,
-    evaluations.KIND: evaluate,
+_WORK = {
+    trainings.KIND: "nextact_service.training.work",
+    evaluations.KIND: "nextact_service.evaluations.work",
 }
+"""The module of each kind's `work`. They load torch, which the worker itself does without."""
 
 
 class Runner:
@@ -33,7 +33,7 @@ class Runner:
         self._running: tuple[Job, BaseProcess] | None = None
         # Jobs fork from a process that has loaded torch once, so each starts at once.
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([__name__])
+        self._context.set_forkserver_preload([__name__, *_WORK.values()])
         self._loading = threading.Thread(target=self._load, name="job-loader", daemon=True)
 
     def step(self, now: float) -> None:
@@ -94,5 +94,5 @@ def _run(settings: Settings, job: Job) -> None:
     children.settle_in()
     database = settings.connect()
     with suppress(Unavailable):
-        for _ in run(database, job, _WORK[job.kind](database, job, settings)):
+        for _ in run(database, job, import_module(_WORK[job.kind]).work(database, job, settings)):
             pass

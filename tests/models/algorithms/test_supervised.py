@@ -21,7 +21,7 @@ def fitted(examples):
         for n, (situation, labels) in enumerate(examples)
     ]
     network, report = completed(fit_labels(log, load_starter().network, seed=0))
-    return Scorer(network), report
+    return Scorer(network.frozen()), report
 
 
 def asked(said, *replies):
@@ -66,5 +66,5 @@ def test_a_few_random_labels_leave_the_starters_judgement_on_other_replies():
 
 def test_without_labels_the_start_is_kept():
     scorer, report = fitted([(asked("Hi", "Hello"), {})])
-    assert scorer.network is load_starter().network
+    assert scorer.to_files()[0] == load_starter().to_files()[0]
     assert report == {"labels": 0}

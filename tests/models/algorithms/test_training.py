@@ -36,7 +36,7 @@ def unlabelled(log):
 def test_it_clearly_beats_the_policy_of_the_same_labels(trained):
     exam = Exam(HelpDesk, 0, 100)
     assert exam.sit_together(trained.scorer, 1) > 0.5
-    assert exam.sit_together(Scorer(trained.scorer.network), 1) < 0.1
+    assert exam.sit_together(Scorer(trained.scorer.weights), 1) < 0.1
 
 
 def test_auto_groups_answers_by_what_they_mean_and_not_by_their_words(trained, log):
@@ -92,7 +92,7 @@ def test_each_stand_in_errs_more_on_the_dialogues_that_it_was_kept_from(trained)
 
 def test_a_version_that_has_outcomes_backwards_is_harmful_and_this_one_is_not(trained):
     def backwards(scorer):
-        network = replace(scorer.lookahead.network, head=-scorer.lookahead.network.head)
+        network = structs.replace(scorer.lookahead.network, head=-scorer.lookahead.network.head)
         return replace(scorer, lookahead=structs.replace(scorer.lookahead, network=network))
 
     held_out = [HeldOut(dialogues, backwards(scorer)) for dialogues, scorer in trained.held_out]
@@ -103,7 +103,7 @@ def test_a_version_that_has_outcomes_backwards_is_harmful_and_this_one_is_not(tr
 
 def test_weights_that_are_not_finite_are_harmful(trained):
     lookahead = trained.scorer.lookahead
-    network = replace(lookahead.network, mixing=lookahead.network.mixing * np.nan)
+    network = structs.replace(lookahead.network, mixing=lookahead.network.mixing * np.nan)
     broken = replace(trained.scorer, lookahead=structs.replace(lookahead, network=network))
     assert "finite" in find_harm(broken, None, [], {})
 

@@ -74,4 +74,4 @@ def test_weights_that_are_cut_short_or_not_finite_are_refused():
     network = load_starter().network.grown().requires_grad_(False)
     network.theta[0] = float("nan")
     with pytest.raises(CorruptWeights, match="finite"):
-        Scorer.from_files(*Scorer(network).to_files())
+        Scorer.from_files(*Scorer(network.frozen()).to_files())

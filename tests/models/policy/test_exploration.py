@@ -24,7 +24,7 @@ offers = st.lists(
 
 
 def samples(values, deviation=1.0):
-    draws = deviation * normal_draws(8)[: len(values)]
+    draws = deviation * normal_draws()[: len(values)]
     return np.hstack((draws, -draws)) + np.array(values, np.float32)[:, None]
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import torch
 
 from nextact_models.dialogue.situation import Candidate, Message, Situation
-from nextact_models.policy.network import SECOND, WIDE, QNetwork
+from nextact_models.policy.network import QNetwork
+from nextact_models.policy.weights import SECOND, WIDE
 from nextact_models.text.features import Featuriser
 
 BLOCKS = ("state_vectors", "last_words", "reply_cues", "reply_words")
@@ -19,8 +20,13 @@ def network():
 
 
 def test_serving_computes_what_training_does():
-    for served, trained in zip(network().frozen()(BATCH), network()(BATCH), strict=True):
+    values, _, phi = network()(BATCH)
+    for served, trained in zip(network().frozen()(BATCH), (values, phi), strict=True):
         np.testing.assert_allclose(served, trained.detach(), atol=1e-5)
+
+
+def test_a_frozen_network_thaws_unchanged():
+    torch.testing.assert_close(QNetwork.thawed(network().frozen())(BATCH), network()(BATCH))
 
 
 def test_the_label_chances_are_the_softmax_of_the_logits():

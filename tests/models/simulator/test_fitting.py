@@ -6,7 +6,6 @@ from nextact_models.simulator.descent import folds_of
 from nextact_models.simulator.direct import fit_q
 from nextact_models.simulator.experience import Experience, Inputs
 from nextact_models.simulator.fitting import fit_model
-from nextact_models.simulator.frozen import FrozenNetwork
 from nextact_models.simulator.rollouts import fit_by_rollouts
 
 DISCOUNT = 0.9
@@ -81,10 +80,12 @@ def test_fitted_q_finds_it_without_a_model(corridor):
 
 def test_the_served_network_computes_what_the_trained_one_does(model):
     network = model.policy(model.simulator.solve())
-    for each in (network, network.alone(1)):
-        forecast, outlook = each.forecast(*EVERY_PAIR), FrozenNetwork(each)(*EVERY_PAIR)
-        assert outlook.rewards + outlook.future == pytest.approx(each.q(forecast), abs=1e-4)
-        assert outlook.chances.mT == pytest.approx(each.expect(forecast)[1].numpy(), abs=1e-5)
+    forecast, frozen = network.forecast(*EVERY_PAIR), network.frozen()
+    for served, members in ((frozen, slice(None)), (frozen.alone(1), slice(1, 2))):
+        outlook, chances = served(*EVERY_PAIR), network.expect(forecast)[1].numpy()
+        q = network.q(forecast)
+        assert outlook.rewards + outlook.future == pytest.approx(q[members], abs=1e-4)
+        assert outlook.chances.mT == pytest.approx(chances[members], abs=1e-5)
 
 
 def test_a_state_without_candidates_borrows_actions_taken_in_its_pool(corridor):
