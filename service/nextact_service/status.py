@@ -14,7 +14,7 @@ from nextact_storage.processes import Process, live_processes
 
 class FeedbackStatus(BaseModel):
     count: int
-    rate: float | None = Field(description="Pieces of feedback for each turn.")
+    rate: float | None = Field(description="Pieces of feedback for each logged select.")
     delay_seconds: float | None = Field(description="The mean time from decision to feedback.")
     pending: int = Field(description="Feedback whose decision has not come.")
 
@@ -82,7 +82,7 @@ def read_status(database: Database, now: float, asker: Process | None = None) ->
         dropped=sum(health.dropped for health in healths),
         feedback=FeedbackStatus(
             count=head.feedback,
-            rate=_ratio(head.feedback, head.turns),
+            rate=_ratio(head.feedback, head.selects),
             delay_seconds=_ratio(head.feedback_delay, head.feedback),
             pending=head.pending,
         ),

@@ -30,6 +30,7 @@ head = Table(
     Column("outcomes", BigInteger, nullable=False),
     Column("feedback", BigInteger, nullable=False),
     Column("feedback_delay", Double, nullable=False),
+    Column("selects", BigInteger, nullable=False),
     Column("shadowed", BigInteger, nullable=False),
     Column("agreed", BigInteger, nullable=False),
     Column("pending", BigInteger, nullable=False),

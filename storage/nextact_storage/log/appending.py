@@ -139,6 +139,7 @@ class _Batch:
         decided.context = aligned.seen.spans
         thread.seen, thread.idle_since = aligned.seen.to_bytes(), decision.time
         self._turns[key] = _Logged(thread.id, decision.time, decided)
+        self.tail.head.selects += 1
         self.tail.add(Entry(thread.id, decision.id, decision.time, decided, decision.user_id))
         return decided
 

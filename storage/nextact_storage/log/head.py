@@ -20,6 +20,8 @@ class Head(Struct, gc=False):
     feedback: int
     feedback_delay: float
     """Seconds from decision to feedback, summed over all live feedback."""
+    selects: int
+    """Live decisions ever logged. Like `feedback`, it ignores imports and erasures."""
     shadowed: int
     agreed: int
     """Shadow-mode turns in which the policy's pick was the bot's own."""

@@ -128,6 +128,13 @@ def test_nothing_queued_or_late_brings_an_erased_dialogue_back(log):
     assert log.read(read_head).pending == 0
 
 
+def test_an_erasure_leaves_the_rate_of_feedback_alone(log):
+    log.add(decision("1"), decision("2", dialogue="e"), feedback("1", reward=1.0))
+    log.read(erase, ["e"], 5.0)
+    head = log.read(read_head)
+    assert (head.turns, head.feedback, head.selects) == (1, 1, 2)
+
+
 def test_a_page_is_bounded_by_bytes_and_holds_at_least_one_entry(log):
     log.add(*(decision(str(n), [str(n) * size]) for n, size in enumerate([400, 400, 9_000, 400])))
     pages = [log.read(entries_after, after, 9, (), 2_000) for after in (0, 2, 3, 4)]

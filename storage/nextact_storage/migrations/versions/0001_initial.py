@@ -81,6 +81,7 @@ def upgrade() -> None:
         sa.Column("outcomes", sa.BigInteger(), nullable=False),
         sa.Column("feedback", sa.BigInteger(), nullable=False),
         sa.Column("feedback_delay", sa.Double(), nullable=False),
+        sa.Column("selects", sa.BigInteger(), nullable=False),
         sa.Column("shadowed", sa.BigInteger(), nullable=False),
         sa.Column("agreed", sa.BigInteger(), nullable=False),
         sa.Column("pending", sa.BigInteger(), nullable=False),
@@ -203,4 +204,4 @@ def upgrade() -> None:
         sa.Column("steps", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("steps"),
     )
-    op.execute("INSERT INTO head VALUES (1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)")
+    op.execute("INSERT INTO head VALUES (1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)")

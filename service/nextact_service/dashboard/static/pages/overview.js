@@ -140,7 +140,7 @@ function renderHealth({ settled, problems, live, lag, queue, feedback, shadow, .
     ["Processes", `${status.api_processes} API, ${plural(status.workers, "worker")}`],
     ["Events yet to learn", count(lag)],
     ["Jobs", `${queue.running} running, ${queue.queued} queued`],
-    ["Feedback for each turn", number(feedback.rate)],
+    ["Feedback for each select", number(feedback.rate)],
     ["Feedback delay", duration(feedback.delay_seconds)],
     ["Feedback without a decision", alarming(feedback.pending)],
     ["Fallbacks", alarming(status.fallbacks)],
