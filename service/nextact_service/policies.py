@@ -79,6 +79,7 @@ class PolicyView(BaseModel):
     name: str
     built_in: bool
     live: int = Field(STARTER, description="The version that serves. 0 is the one shipped.")
+    earlier: list[int] = Field([], description="Those live before. A rollback takes the last.")
     held: bool = Field(False, description="A rollback holds automatic promotion.")
     online: bool = False
     retrain: bool = False

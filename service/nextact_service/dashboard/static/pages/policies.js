@@ -102,7 +102,7 @@ const untrained = () =>
   );
 
 function renderSummary(policy, { rollBack }) {
-  const { name, live, online, retrain, promote, max_exploration, held, promotions } = policy;
+  const { name, live, online, retrain, promote, max_exploration, held, earlier } = policy;
   const settings = [
     online ? "Learns online" : "Does not learn online",
     retrain ? "retrains as the log grows" : "retrains on request only",
@@ -113,7 +113,6 @@ function renderSummary(policy, { rollBack }) {
     }[promote],
     max_exploration < 1 && `explores at most ${percent(max_exploration)} of the time`,
   ];
-  const steps = (action) => promotions.filter((each) => each.action === action).length;
   return [
     el(
       "section.card.verdict",
@@ -126,8 +125,7 @@ function renderSummary(policy, { rollBack }) {
         ),
         el("p.muted", `${settings.filter(Boolean).join(", ")}.`),
       ),
-      steps("promoted") > steps("rolled back") &&
-        el("button.danger", { onclick: rollBack }, "Roll back"),
+      earlier.length > 0 && el("button.danger", { onclick: rollBack }, "Roll back"),
     ),
     held && notice("warn", "After a rollback, new versions wait until you promote one."),
   ];
@@ -140,6 +138,7 @@ function renderVersions({ live, versions, promotions }, shown, { promote, report
       last &&
       el(
         "small.muted.clipped",
+        { title: last.reason },
         words(last.action === "refused" ? `not promoted: ${last.reason}` : last.reason),
       )
     );

@@ -1,7 +1,7 @@
 // The abstract states and their transitions as a map, beside what one of them is like.
 
 import { el, fill, svg } from "../dom.js";
-import { count, number, percent } from "../format.js";
+import { count, number, percent, scaleOf } from "../format.js";
 import { card, facts, words } from "../widgets.js";
 import { arrowBetween, layOut } from "./state-layout.js";
 
@@ -131,7 +131,7 @@ function describe({ name, share, value, start, ending, next, examples }, all) {
         examples.map((example) => el("li", words(example))),
       ),
     facts([
-      ["Worth of the rest of the dialogue", number(value)],
+      ["Worth ahead, less the mean rating", number(value, scaleOf(all.map((each) => each.value)))],
       ["Share of turns", percent(share)],
       ["Dialogues that start here", percent(start)],
       ["Chance of ending here", percent(ending)],
