@@ -16,6 +16,7 @@ from nextact_service.cli.context import (
     print_json,
     progress_bar,
 )
+from nextact_service.errors import Problem
 from nextact_service.formats.csv_export import export_csv
 from nextact_service.logs.exporting import export as export_lines
 from nextact_storage.log.reading import count_dialogues
@@ -39,6 +40,8 @@ def export(
     with open_database(data_dir) as database, _writing(output) as stream, progress_bar() as bar:
         with database.read() as connection:
             total = count_dialogues(connection)
+        if not total and output and output.is_file() and output.stat().st_size:
+            raise Problem(f"the log is empty, so {output} is left as it is; check --data-dir")
         pieces = export_csv(database) if as_csv else export_lines(database)
         stream.write(next(pieces) if as_csv else b"")
         for piece in bar.track(pieces, total, description="exporting"):

@@ -57,6 +57,9 @@ def import_(
     The format is told from the content. A bad record is named, and the rest is imported.
     """
     hints = _hints(column or [], role or [], encoding, decimal)
+    for path in files:
+        if str(path) != "-" and (path.is_dir() or not path.exists()):
+            raise Problem(f"{path}: there is no such file")
     if dry_run:
         return _dry_run(files, hints, as_json)
     reports, notes = [], []

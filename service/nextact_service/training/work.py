@@ -44,6 +44,8 @@ def work(database: Database, job: Job, settings: Settings) -> Work:
         wary = is_wary(connection, before, head)
     reading = read_log(database, head.position, request)
     dialogues = yield from mapped(reading, stage("reading the log", 0.0, _READ))
+    if request.since and not dialogues:
+        raise Problem("since: every dialogue fell silent before that time")
     config = request.config(before.objective, before.encoder)
     trained = yield from mapped(train(dialogues, config, live), _within_job)
     del dialogues

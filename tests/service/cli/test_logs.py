@@ -49,12 +49,21 @@ def test_labels_typed_into_an_export_are_merged_back(nextact, tmp_path):
     assert json.loads(nextact("export"))["messages"][1]["label"] == 4
 
 
+def test_an_export_from_the_wrong_folder_spoils_no_earlier_one(nextact, tmp_path):
+    nextact("import", "may.csv", *FLAGS)
+    nextact("export", "-o", "log.jsonl")
+    with pytest.raises(Problem, match="check --data-dir"):
+        nextact("export", "-o", "log.jsonl", "--data-dir", "mistyped")
+    assert "Hello" in (tmp_path / "log.jsonl").read_text()
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ([], "may.csv: no column is called `dialogue_id`"),
         (FLAGS[:-2], "1 rejected; the first is may.csv, line 3: role: 'Nora'"),
         (["--column", "Text=content"], "--column takes OURS=THEIRS"),
+        (["july.csv", *FLAGS], "july.csv: there is no such file"),
         (["--role", "assistant"], "--role takes THEIRS=OURS"),
         (["--encoding", "zip"], "not a known text encoding"),
     ],
