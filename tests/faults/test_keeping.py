@@ -13,6 +13,7 @@ from benchmarks.drill.traffic import Traffic
 from benchmarks.server import running, train, wait_for, wait_settled
 from nextact_models.dialogue.situation import Candidate
 from nextact_service.errors import Busy
+from nextact_service.logs import erasing
 from nextact_service.logs.erasing import erase_user
 from nextact_service.logs.importing import import_dialogues
 from nextact_service.settings import Settings
@@ -212,7 +213,8 @@ def test_a_missing_database_and_a_damaged_backup_are_refused(tmp_path):
     assert (damaged.returncode, "damaged" in damaged.stderr) == (1, True)
 
 
-def test_an_erasure_that_a_long_read_holds_up_says_so_and_can_be_repeated(tmp_path):
+def test_an_erasure_that_a_long_read_holds_up_says_so_and_can_be_repeated(tmp_path, monkeypatch):
+    monkeypatch.setattr(erasing, "_SCRUB_SECONDS", 0.0)
     with connect({"data_dir": tmp_path}) as database:
         database.migrate()
         with database.write() as connection:
