@@ -9,9 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -24,8 +24,6 @@ from benchmarks.server import Server, free_port, running, train, wait_for, wait_
 from benchmarks.speed.load import Load, Loader
 from benchmarks.speed.logs import write_log
 from benchmarks.speed.requests import Texts
-
-_MOST_A_SECOND = 16_000
 
 
 @contextmanager
@@ -81,30 +79,38 @@ def cross_encoder_ms(texts: Texts) -> float:
 
 def compare(ours: Server, theirs: str, texts: Texts, rounds: int, seconds: int) -> float:
     """Servers take turns, so that a slow minute hits them alike. Returns our CPU ms a select."""
-    runs: dict[tuple[str, int], list[Load]] = defaultdict(list)
-    urls = {"nextact": f"{ours.url}/v1/select"}
-    urls |= {name: f"{theirs}/{name}" for name in ("loop", "threads", "limit")}
-    cpu = []
-    for _ in range(rounds):
-        for connections in (32, 1):
-            loader = Loader(texts, seconds * _MOST_A_SECOND)
-            for name, url in urls.items():
-                before = cpu_seconds(ours)
-                runs[name, connections].append(load := loader.run(url, connections, seconds))
-                wait_settled(ours.client)
-                time.sleep(0.5)  # Requests that were in flight must not slow the next run.
-                if (name, connections) == ("nextact", 32):
-                    cpu.append(1000 * (cpu_seconds(ours) - before) / load.rate / seconds)
-    for title, connections, field, best in (
-        ("selects a second, 32 connections", 32, "rate", max),
-        ("median ms, 1 connection", 1, "median_ms", min),
+
+    def run(loader: Loader, url: str) -> Load:
+        load = loader.run(url)
+        wait_settled(ours.client)
+        time.sleep(0.3)  # Requests that were in flight must not slow the next run.
+        return load
+
+    select, cpu = f"{ours.url}/v1/select", []
+    for title, connections, field in (
+        ("selects a second, 32 connections", 32, "rate"),
+        ("median ms, 1 connection", 1, "median_ms"),
     ):
-        seen = {name: [getattr(run, field) for run in runs[name, connections]] for name in urls}
-        rival = best(seen["loop"], seen["threads"], key=sum)
-        ratios = [own / other for own, other in zip(seen["nextact"], rival, strict=True)]
+        # A warm-up for all, which also finds the faster form of the peer.
+        loader = Loader(texts, connections, 1)
+        run(loader, select)
+        forms = {url: run(loader, url) for url in (f"{theirs}/loop", f"{theirs}/threads")}
+        rival = min(
+            forms, key=lambda url: forms[url].median_ms if connections == 1 else -forms[url].rate
+        )
+        limit = getattr(loader.run(f"{theirs}/limit", again=True), field)
+        own, other = [], []
+        for _ in range(rounds):
+            loader, before = Loader(texts, connections, seconds), cpu_seconds(ours)
+            own.append(getattr(load := run(loader, select), field))
+            if connections > 1:
+                cpu.append(1000 * (cpu_seconds(ours) - before) / load.rate / seconds)
+            other.append(getattr(run(loader, rival), field))
+        ratios = [left / right for left, right in zip(own, other, strict=True)]
         print(
-            f"  {title}: nextact {estimate(seen['nextact']):.2f}, peer {estimate(rival):.2f}, "
-            f"ratio {estimate(ratios):.2f}, limit {estimate(seen['limit']):.2f}"
+            f"  {title}: nextact {estimate(own):.2f}, peer {estimate(other):.2f}, "
+            f"ratio {estimate(ratios):.2f}, limit {limit:.2f}",
+            flush=True,
         )
     status = ours.client.get("/v1/status").json()
     print(f"  not logged in time: {status['unconfirmed']}; fallbacks: {status['fallbacks']}")
@@ -112,21 +118,21 @@ def compare(ours: Server, theirs: str, texts: Texts, rounds: int, seconds: int) 
 
 
 def while_training(ours: Server, texts: Texts, rounds: int, seconds: int) -> None:
-    def p99() -> float:
-        return Loader(texts, seconds * 4_000).run(f"{ours.url}/v1/select", 1, seconds).p99_ms
+    """Each round measures a later part of a training: reading the log, fitting, checking."""
+    select = f"{ours.url}/v1/select"
 
-    def is_running() -> bool:
-        return ours.client.get("/v1/status").json()["queue"]["running"] > 0
+    def is_under_way(job: str, progress: float) -> bool:
+        return ours.client.get(f"/v1/trainings/{job}").json()["progress"] > progress
 
     idle, busy = [], []
-    for _ in range(rounds):
-        idle.append(p99())
-        request = {"promote": "never"}
-        jobs = [ours.client.post("/v1/trainings", json=request).json() for _ in range(10)]
-        wait_for(is_running)
-        busy.append(p99())
+    for number in range(rounds):
+        idle.append(Loader(texts, 1, seconds).run(select).p99_ms)
+        loader, request = Loader(texts, 1, seconds), {"promote": "never"}
+        jobs = [ours.client.post("/v1/trainings", json=request).json()["id"] for _ in range(2)]
+        wait_for(partial(is_under_way, jobs[0], 0.6 * number / rounds), pause=0.1)
+        busy.append(loader.run(select).p99_ms)
         for job in reversed(jobs):
-            ours.client.delete(f"/v1/trainings/{job['id']}")
+            ours.client.delete(f"/v1/trainings/{job}")
         wait_settled(ours.client)
     ratios = [during / before for during, before in zip(busy, idle, strict=True)]
     print(
@@ -139,8 +145,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds dstc11-hotel")
     parser.add_argument("--postgres", action="store_true")
-    parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--seed", type=int, default=100)
     flags = parser.parse_args()
     texts, lengths = Texts(flags.data, flags.seed), (flags.rounds, flags.seconds)
@@ -165,7 +171,7 @@ def main() -> None:
                 print("a policy trained in the simulator" if trained else "an empty server")
                 cpu = compare(ours, theirs, texts, *lengths)
                 if trained and not postgres:
-                    while_training(ours, texts, *lengths)
+                    while_training(ours, texts, flags.rounds, 2 * flags.seconds)
             print(f"  CPU ms a select, the worker included: {cpu:.2f}")
         if not postgres:
             print(f"CPU ms a request of the cross-encoder: {cross_encoder_ms(texts):.0f}")

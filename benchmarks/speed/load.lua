@@ -1,14 +1,19 @@
--- Posts each line of a file once, and prints one line of JSON.
-local lines
+-- Posts each line of a file once, or with "again" over and over, and prints one line of JSON.
+local file, again
 
 function init(args)
-  lines = io.lines(args[1])
+  file, again = assert(io.open(args[1])), args[2] == "again"
   wrk.method = "POST"
   wrk.headers["Content-Type"] = "application/json"
 end
 
 function request()
-  return wrk.format(nil, nil, nil, assert(lines(), "the requests ran out"))
+  local line = file:read()
+  if again and not line then
+    file:seek("set")
+    line = file:read()
+  end
+  return wrk.format(nil, nil, nil, assert(line, "the requests ran out"))
 end
 
 function done(summary, latency)

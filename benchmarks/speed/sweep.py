@@ -1,12 +1,13 @@
 """Times every route, command and client call on small and large inputs, with peak memory.
 
-python -m benchmarks.speed.sweep DATA_FOLDER
+python -m benchmarks.speed.sweep DATA_FOLDER [--only requests|stored|bulk]
 """
 
 import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ from typing import Any
 import psutil
 
 from benchmarks.server import COMMAND, Server, environment, running, wait_settled
-from benchmarks.speed.logs import write_log
+from benchmarks.speed.logs import fill, write_log
 from benchmarks.speed.requests import Texts
 from nextact_client import Client
 
@@ -91,13 +92,13 @@ def bulk(folder: Path, turns: int, seed: int) -> Timings:
     timings = {}
     for name, arguments in steps.items():
         timings[f"{name}, s"], timings[f"{name}, MB"] = command(folder, name, *arguments)
+        print(f"{name} of {turns:,} turns: {timings[f'{name}, s']:.1f} s", file=sys.stderr)
     return timings
 
 
-def with_stored(folder: Path, turns: int, texts: Texts, seed: int) -> Timings:
-    """Adds `turns` to the folder's log, and times each call while an experiment runs."""
-    folder.mkdir(exist_ok=True)
-    command(folder, "import", write_log(folder / "log.jsonl", turns, seed))
+def with_stored(folder: Path, log: Path, copies: int, texts: Texts) -> Timings:
+    """Times each call while an experiment runs."""
+    fill(folder, log, copies)
     command(folder, "train", "--promote", "always", "--max-turns", 10_000)
     server = Server(folder).start()
     try:
@@ -116,8 +117,6 @@ def _routes(server: Server, texts: Texts) -> Timings:
         return answer.json() if "json" in answer.headers["content-type"] else answer.text
 
     call("PATCH", "/v1/policies/default", {"retrain": False})
-    if any(each["name"] == "bulk" for each in call("GET", "/v1/policies")["policies"]):
-        call("PATCH", "/v1/policies/bulk", {"online": False})
     arms = [{"policy": "default", "weight": 1}, {"policy": "first", "weight": 1}]
     call("POST", "/v1/experiments", {"name": "x", "arms": arms})
     wait_settled(server.client)
@@ -132,9 +131,11 @@ def _routes(server: Server, texts: Texts) -> Timings:
         "POST /v1/feedback": median_ms(partial(call, "POST", "/v1/feedback"), ratings, 500),
     }
     wait_settled(server.client)
+    # The other arm is a fixed rule, whose decisions take next to nothing to explain.
+    scored = next(each for each in answers if each["policy"]["name"] == "default")
     known = {
-        "/v1/dialogues/{id}": answers[0]["dialogue_id"],
-        "/v1/decisions/{id}/explanation": answers[0]["decision_id"],
+        "/v1/dialogues/{id}": scored["dialogue_id"],
+        "/v1/decisions/{id}/explanation": scored["decision_id"],
         "/v1/trainings/{id}": call("GET", "/v1/trainings")["trainings"][0]["id"],
         "/v1/policies/{name}": "default",
         "/v1/experiments/{name}": "x",
@@ -159,19 +160,22 @@ def table(sizes: tuple[int, int], small: Timings, large: Timings) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds dstc11-hotel")
-    parser.add_argument("--turns", type=int, default=500_000, help="of the large log")
+    parser.add_argument("--only", choices=("requests", "stored", "bulk"))
+    parser.add_argument("--turns", type=int, default=500_000, help="bulk; twice as many are stored")
     parser.add_argument("--seed", type=int, default=200)
     flags = parser.parse_args()
     texts, turns, seed = Texts(flags.data, flags.seed), flags.turns, flags.seed
-    sizes_of_request(texts)
-    with tempfile.TemporaryDirectory() as name:
-        few, small, large = (Path(name) / each for each in ("few", "small", "large"))
-        table((turns // 10, turns), bulk(small, turns // 10, seed), bulk(large, turns, seed + 1))
-        timings = (
-            with_stored(few, turns // 50, texts, seed + 2),
-            with_stored(large, turns, texts, seed + 3),
-        )
+    if flags.only in (None, "requests"):
+        sizes_of_request(texts)
+    if flags.only in (None, "stored"):
+        with tempfile.TemporaryDirectory() as name:
+            log = write_log(Path(name) / "log.jsonl", turns // 50, seed + 2)
+            timings = [with_stored(Path(name) / f"{n}", log, n, texts) for n in (1, 100)]
         table((turns // 50, 2 * turns), *timings)
+    if flags.only in (None, "bulk"):
+        with tempfile.TemporaryDirectory() as name:
+            small = bulk(Path(name) / "small", turns // 10, seed)
+            table((turns // 10, turns), small, bulk(Path(name) / "large", turns, seed + 1))
 
 
 if __name__ == "__main__":

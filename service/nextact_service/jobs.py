@@ -117,7 +117,9 @@ class _Lease:
     def _renew(self, database: Database, job: Job) -> None:
         while not (self.lost or self._closed.wait(_RENEW_SECONDS)):
             stage, fraction = self.progress.stage, self.progress.fraction
-            with suppress(Unavailable), database.write() as connection:
+            # A statement that stands alone. In a transaction, this thread would hold up every
+            # select's commit while it waited for the work to hand over the interpreter lock.
+            with suppress(Unavailable), database.read() as connection:
                 self.lost = not store.renew(connection, job, stage, fraction, time.time())
 
     def close(self) -> None:

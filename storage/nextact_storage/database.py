@@ -1,11 +1,12 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NoReturn, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Pool, create_engine, exc, make_url
 
 from nextact_storage import rows, sqlite
 from nextact_storage.bus import Bus, announced
@@ -18,6 +19,8 @@ _SNAPSHOT = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
     "SET LOCAL idle_in_transaction_session_timeout = 0"
 )
+
+T = TypeVar("T")
 
 
 class Unavailable(Exception):
@@ -70,14 +73,23 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that excludes every other writer, and is durable once it ends."""
         with self.read() as connection:
-            # The drivers run in autocommit mode. The pool rolls back what is left unfinished.
-            rows.run(connection, "BEGIN IMMEDIATE" if self.path else f"BEGIN; {_LOCK_HEAD}")
+            self._begin(connection)
             yield connection
-            rows.run(connection, "COMMIT")
-            if topics := announced(connection):
-                self.bus.ring(topics)
-            if self._journal:
-                self._journal.tend(connection, time.monotonic())
+            self._commit(connection)
+            self._tend(connection)
+
+    def _begin(self, connection: Connection) -> None:
+        # The drivers run in autocommit mode. The pool rolls back what is left unfinished.
+        rows.run(connection, "BEGIN IMMEDIATE" if self.path else f"BEGIN; {_LOCK_HEAD}")
+
+    def _commit(self, connection: Connection) -> None:
+        rows.run(connection, "COMMIT")
+        if topics := announced(connection):
+            self.bus.ring(topics)
+
+    def _tend(self, connection: Connection) -> None:
+        if self._journal:
+            self._journal.tend(connection, time.monotonic())
 
     def scrub(self) -> bool:
         """Clears deleted rows out of SQLite's write-ahead log. False if a reader was in the way.
@@ -92,6 +104,53 @@ class Database:
     def close(self) -> None:
         self.bus.close()
         self.engine.dispose()
+
+
+class Line:
+    """Writes as `Database.write` does, for one thread, on a connection that it keeps.
+
+    Taking one from the pool and giving it back would cost a lone select a tenth of its time.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._stack = ExitStack()
+        self._held: tuple[Pool, Connection] | None = None
+
+    def write(self, work: Callable[[Connection], T]) -> T:
+        try:
+            connection = self._connect()
+            self._database._begin(connection)
+            result = work(connection)
+            self._database._commit(connection)
+        except Exception as error:
+            self._fail(error)
+        return result
+
+    def tend(self) -> None:
+        """The upkeep that follows a write. It is apart, so that no answer need wait for it."""
+        try:
+            if self._held:
+                self._database._tend(self._held[1])
+        except Exception as error:
+            self._fail(error)
+
+    def close(self) -> None:
+        self._held = None
+        self._stack.close()
+
+    def _fail(self, error: Exception) -> NoReturn:
+        """Rolls back, lets go of the connection, and raises what `Database.read` would."""
+        self._held = None
+        with self._stack:
+            raise error
+
+    def _connect(self) -> Connection:
+        pool = self._database.engine.pool  # An outage replaces it.
+        if self._held is None or self._held[0] is not pool:
+            self.close()
+            self._held = pool, self._stack.enter_context(self._database.read())
+        return self._held[1]
 
 
 def _postgres(address: URL) -> Engine:

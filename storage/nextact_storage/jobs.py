@@ -124,7 +124,7 @@ def claim(connection: Connection, job: Job, now: float) -> Job | None:
 def renew(connection: Connection, job: Job, stage: str, progress: float, now: float) -> bool:
     """False once the job has been cancelled or taken over."""
     values = {"stage": stage, "progress": progress, "lease_until": now + LEASE_SECONDS}
-    return _change(connection, _held(job), **values) is not None
+    return bool(connection.execute(update(jobs).where(_held(job)).values(values)).rowcount)
 
 
 def release(connection: Connection, job: Job, *, blameless: bool) -> None:

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-from scipy.special import stdtrit
-
 ALPHA = 0.05
 PLANNED_UNITS = 5_000
 
@@ -82,4 +80,6 @@ def boundary(size: float, freedom: float, planned: int, alpha: float) -> float:
 
 
 def student(alpha: float, freedom: float) -> float:
+    from scipy.special import stdtrit  # It loads slowly, and listing experiments may not need it.
+
     return -float(stdtrit(max(freedom, 0.25), alpha / 2))

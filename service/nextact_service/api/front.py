@@ -61,9 +61,10 @@ class Front:
                 observed = _observed(send, scope, path if hot else "other", request_id, started)
                 return await app(scope, receive, observed)
         fields = [_JSON, (b"content-length", b"%d" % len(body)), (_REQUEST_ID, request_id)]
-        metrics.requests(method, path, 200).observe(perf_counter() - started)
+        seconds = perf_counter() - started
         await send({"type": "http.response.start", "status": 200, "headers": fields})
-        return await send({"type": "http.response.body", "body": body})
+        await send({"type": "http.response.body", "body": body})
+        return metrics.requests(method, path, 200).observe(seconds)
 
 
 def _observed(send: Send, scope: Scope, unrouted: str, request_id: bytes, started: float) -> Send:

@@ -2,14 +2,15 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from queue import SimpleQueue
 
 import structlog
 
 from nextact_service import metrics
-from nextact_storage.database import Database, Unavailable
+from nextact_storage.database import Database, Line, Unavailable
 from nextact_storage.log.appending import Decision, Receipt, Write, append
 
 _log = structlog.get_logger()
@@ -31,55 +32,61 @@ class Parcel:
 
 
 class LogWriter:
+    """One thread submits. Each counter has one thread that changes it, so none needs a lock."""
+
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._parcels: deque[Parcel] = deque()
-        self._changed = threading.Condition(threading.Lock())
-        self._bytes = 0
-        self._closing = False
-        self.queued = 0
+        self._line = Line(database)
+        self._parcels: SimpleQueue[Parcel | None] = SimpleQueue()
+        self._bytes_in = self._bytes_out = self._writes_in = self._writes_out = 0
         self.failing = False
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
         self._thread.start()
 
+    @property
+    def queued(self) -> int:
+        return -self._writes_out + self._writes_in  # In this order, it is never negative.
+
     def submit(self, parcel: Parcel) -> bool:
         """False if the queue is full."""
-        with self._changed:
-            if self._bytes > _QUEUE_BYTES:
-                return False
-            self._parcels.append(parcel)
-            self._bytes += parcel.size
-            self.queued += len(parcel.writes)
-            self._changed.notify()
+        if self._bytes_in - self._bytes_out > _QUEUE_BYTES:
+            return False
+        self._bytes_in += parcel.size
+        self._writes_in += len(parcel.writes)
+        self._parcels.put(parcel)
         return True
 
     def close(self, seconds: float) -> None:
         """Commits what is queued, if the database allows it in time."""
-        with self._changed:
-            self._closing = True
-            self._changed.notify()
+        self._parcels.put(None)
         self._thread.join(seconds)
         if self.queued:
             _log.error("stopped with writes that the database never took", writes=self.queued)
 
     def _run(self) -> None:
-        while parcels := self._take():
-            waiting = parcels
-            while waiting := self._commit(waiting):
-                time.sleep(_RETRY_SECONDS)
-            with self._changed:
-                self._bytes -= sum(parcel.size for parcel in parcels)
-                self.queued -= sum(len(parcel.writes) for parcel in parcels)
+        with closing(self._line):
+            while parcels := self._take():
+                waiting = parcels
+                while waiting := self._commit(waiting):
+                    time.sleep(_RETRY_SECONDS)
+                for parcel in parcels:
+                    self._bytes_out += parcel.size
+                    self._writes_out += len(parcel.writes)
+                try:
+                    self._line.tend()
+                except Exception as error:  # The next commit fails too, if it matters.
+                    _log.warning("the database's upkeep failed", cause=type(error).__name__)
 
     def _take(self) -> list[Parcel]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._parcels or self._closing)
-            taken: list[Parcel] = []
-            count = size = 0
-            while self._parcels and count < _WRITES_A_COMMIT and size < _BYTES_A_COMMIT:
-                taken.append(self._parcels.popleft())
-                count, size = count + len(taken[-1].writes), size + taken[-1].size
-            return taken
+        """Waits for the first. None are left once it is closed."""
+        taken: list[Parcel] = []
+        count = size = 0
+        while parcel := self._parcels.get():
+            taken.append(parcel)
+            count, size = count + len(parcel.writes), size + parcel.size
+            if self._parcels.empty() or count >= _WRITES_A_COMMIT or size >= _BYTES_A_COMMIT:
+                return taken
+        self._parcels.put(None)
+        return taken
 
     def _commit(self, parcels: list[Parcel]) -> list[Parcel]:
         """Returns the parcels that must be tried again."""
@@ -105,14 +112,15 @@ class LogWriter:
         for parcel in parcels:
             parcel.done(receipts[start : start + len(parcel.writes)])
             start += len(parcel.writes)
+        if writes:
+            metrics.COMMITS.observe(time.monotonic() - now)
         return []
 
     def _append(self, writes: list[Write]) -> list[Receipt]:
         if not writes:
             return []
         try:
-            with metrics.COMMITS.time(), self._database.write() as connection:
-                return append(connection, writes, time.time())
+            return self._line.write(lambda connection: append(connection, writes, time.time()))
         except Unavailable:
             raise
         except Exception:
