@@ -7,8 +7,9 @@ from nextact_models.abstraction.factored import Factors
 from nextact_models.algorithms.counting import by_counts, or_counts
 from nextact_models.algorithms.material import Fitted, Material, mapped
 from nextact_models.algorithms.report import describe_model
+from nextact_models.dialogue.objective import TIE_BREAK, label_weight
 from nextact_models.simulator.fitting import Model, fit_model
-from nextact_models.simulator.lookahead import TIE_BREAK, Lookahead
+from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.simulator.network import OutcomeNetwork
 from nextact_models.simulator.rollouts import fit_by_rollouts
 
@@ -60,6 +61,8 @@ def by_labels(material: Material) -> Fitted:
 def by_network(
     material: Material, network: OutcomeNetwork, *, simulated: bool, tie_break: float = TIE_BREAK
 ) -> Fitted:
+    if any(turn.labels for turn in material.log.turns):
+        tie_break = max(tie_break, label_weight(material.yardstick.outcomes))
     lookahead = Lookahead(
         material.grouping.abstraction,
         material.log.reader,

@@ -51,6 +51,8 @@ class Dialogue(Struct, frozen=True, kw_only=True):
     rating: float | None = None
     ended: bool = False
     """Said so, was rated or went idle. Otherwise it is still open, or its log was cut off."""
+    lapsed: bool = False
+    """It ended by going idle or with its import, and not because the bot said so."""
     user_id: str | None = None
 
     def is_terminal(self, index: int) -> bool:

@@ -5,9 +5,12 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from nextact_models.dialogue.history import Dialogue, Turn
+
+TIE_BREAK = 0.01
+"""What the best label adds to a value, in typical outcomes, once many outcomes have come."""
 
 _NEUTRAL = 3.0
 _LARGEST = sys.float_info.max / 8
@@ -56,18 +59,26 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     limit: float = 2.0
     """The most that one turn can count for, in reward units."""
     typical_rating: float = _NEUTRAL
+    outcomes: int = 0
+    """How many ratings, and rewards other than zero, the log has."""
+    wins: int = 0
+    """The same without the negative rewards."""
 
     @classmethod
     def of_log(cls, objective: Objective, dialogues: Iterable[Dialogue]) -> "Yardstick":
         worths: list[float] = []
         ratings: list[float] = []
-        labels_only = True
+        rewards: list[float] = []
         for dialogue in dialogues:
-            labels_only = labels_only and not objective.has_outcome(dialogue)
+            rewards.extend(objective.reward * turn.reward for turn in dialogue.turns if turn.reward)
             worths.extend(objective.of_turn(turn) for turn in dialogue.turns)
             if dialogue.rating is not None:
                 ratings.append(dialogue.rating)
-        return cls.of_feedback(objective, worths, ratings, labels_only=labels_only)
+        rated = len(ratings) if objective.rating else 0
+        outcomes = rated + sum(map(bool, rewards))
+        yardstick = cls.of_feedback(objective, worths, ratings, labels_only=not outcomes)
+        wins = rated + sum(reward > 0 for reward in rewards)
+        return structs.replace(yardstick, outcomes=outcomes, wins=wins)
 
     @classmethod
     def of_feedback(
@@ -115,6 +126,11 @@ class Yardstick(Struct, frozen=True, kw_only=True):
         """What the terminal turn earns besides its own worth. A missing rating is not zero."""
         centre = self.objective.of_rating(self.typical_rating)
         return (self.objective.of_rating(rating) - centre) / self.scale
+
+
+def label_weight(outcomes: int) -> float:
+    """A handful of outcomes tell few replies apart, so labels fade to a tie-break by degrees."""
+    return max(1 / (1 + outcomes), TIE_BREAK)
 
 
 def _clip(value: float, limit: float) -> float:

@@ -16,19 +16,19 @@ from msgspec import Struct, structs
 
 from nextact_models.dialogue.filters import DEFAULT_FILTER, FilterName
 from nextact_models.dialogue.history import Change, Dialogue, Turn
-from nextact_models.dialogue.objective import Objective
+from nextact_models.dialogue.objective import Objective, label_weight
 from nextact_models.online.events import (
     Outcome,
     changed_labels,
     changed_turns,
     key_of_reply,
     outcome_of,
-    repeats_itself,
 )
 from nextact_models.online.filters import FILTERS, Doubles, Linearised, Transition
 from nextact_models.online.regression import Lesson, Regression
 from nextact_models.online.relevance import Prior
 from nextact_models.online.roster import Roster
+from nextact_models.online.search import Search
 from nextact_models.online.tally import RatingModel, Tally
 from nextact_models.online.views import View, Views
 from nextact_models.policy.basis import DISTRUST
@@ -37,7 +37,6 @@ from nextact_models.policy.packing import pack, unpack
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_models.policy.slots import Kind
 
-_TIE_BREAK = 0.01
 _TIMID, _BOLDNESS, _WARM_UP = 0.2, 0.6, 1000
 """The draws widen, and are half-way after so many lessons: the longer a policy has run, the
 longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
@@ -49,6 +48,7 @@ _REPLAYED_AT_ONCE = 16
 class _State(Struct):
     roster: Roster
     tally: Tally
+    search: Search
     labels: Regression | None = None
     outcomes: Regression | None = None
     ratings: RatingModel | None = None
@@ -63,7 +63,8 @@ class Learner:
         self._scorer = scorer
         self._objective = objective
         self._filter = FILTERS[filter_name]
-        self._state = _State(Roster.start(scorer.head.slots.first), Tally.start(scorer.yardstick))
+        trained, roster = scorer.yardstick, Roster.start(scorer.head.slots.first)
+        self._state = _State(roster, Tally.start(trained), Search(trained.wins))
         self._views = Views(scorer, objective)
 
     @property
@@ -76,6 +77,7 @@ class Learner:
         moved = False
         for change in changes:
             moved |= self._learn_labels(change) | self._learn_outcomes(change)
+            moved |= self._state.search.note_ending(change) and not self._state.search.wins
         return moved
 
     def replay(self, dialogues: Sequence[Dialogue], events: int = 0) -> None:
@@ -84,10 +86,10 @@ class Learner:
         Only what the version still gets wrong moves the mean. The rest narrows the uncertainty.
         `events` is the length of the log that they end.
         """
-        self._state.tally.age = events
+        tally, search, trained = self._state.tally, self._state.search, self._scorer.yardstick
         if any(map(self._objective.has_outcome, dialogues)):
             self._demote_labels()
-        labels_only = self._state.tally.labels_only
+        labels_only = tally.labels_only
         turns = [turn for dialogue in dialogues for turn in dialogue.turns]
         for start in range(0, len(dialogues), _REPLAYED_AT_ONCE):
             part = dialogues[start : start + _REPLAYED_AT_ONCE]
@@ -97,9 +99,13 @@ class Learner:
             for dialogue in part:
                 change = Change(Dialogue(id=dialogue.id, turns=()), dialogue)
                 # The version's own tie-break has had these labels.
-                if self._scorer.yardstick.labels_only:
+                if trained.labels_only:
                     self._learn_labels(change)
                 self._learn_outcomes(change)
+                search.note_ending(change)
+        # The version's own counts include what was replayed.
+        search.age, search.wins = events, max(search.wins - trained.wins, trained.wins)
+        tally.outcomes = max(tally.outcomes - trained.outcomes, trained.outcomes)
         self._views.forget()
         self._state.roster.replayed_at = self._state.roster.time
         # What a version has fitted predicts its own training data too well to be judged on them.
@@ -108,25 +114,22 @@ class Learner:
 
     def publish(self) -> bytes:
         """The head, for `Scorer.with_online`."""
-        roster, tally, labels, outcomes, _ = structs.astuple(self._state)
+        roster, tally, search, labels, outcomes, _ = structs.astuple(self._state)
         trained = self._scorer.yardstick
         untaught = Head.untaught(
             roster.slots.first, structs.replace(trained, objective=self._objective)
         )
         leading = (labels or outcomes) if tally.labels_only else (outcomes or labels)
+        latitude = search.latitude(tally.continuing)
         if leading is None:
-            return pack(untaught)
+            return pack(structs.replace(untaught, latitude=latitude))
         size, unit = roster.slots.end, tally.yardstick(self._objective).scale
-        trust = _TIE_BREAK
-        if trained.labels_only:
-            trust = max(1 / (1 + tally.outcomes), _TIE_BREAK)
+        trust = label_weight(tally.outcomes)
         mean, belief = np.zeros(size), leading.belief(size)
         for regression, weight in ((labels, trust), (outcomes, 1 / unit)):
             if regression:
                 mean += weight * (belief if regression is leading else regression.belief(size)).mean
         urges = _curiosity(leading, roster.choices) * roster.neglect()
-        restless = (Kind.REPLY, Kind.SOURCE) if tally.is_fruitless else (Kind.REPLY,)
-        urges += tally.restlessness * np.isin(roster.kinds[:size], restless)
         head = Head(
             slots=roster.slots,
             mean=mean.astype(np.float32),
@@ -135,6 +138,7 @@ class Learner:
             variances=belief.variances.astype(np.float32),
             noise=leading.watch.noise,
             boldness=_TIMID + _warmth(leading.step) * (_BOLDNESS - _TIMID),
+            latitude=latitude,
             trust=trust * unit if trained.labels_only else trained.scale,
             unit=unit,
             cost_weight=self._objective.cost,
@@ -161,8 +165,7 @@ class Learner:
             for candidate, label in changed_labels(change, index):
                 moved |= self._learn_label(change.after.turns[index], candidate, label)
         if moved and tally.labels_only:
-            tally.age += 1
-            tally.in_a_rut = tally.in_a_rut or repeats_itself(change.after)
+            self._state.search.note_label(change)
         return moved
 
     def _learn_outcomes(self, change: Change) -> bool:
@@ -170,8 +173,6 @@ class Learner:
         if tally.labels_only and self._objective.has_outcome(change.after):
             self._demote_labels()
             change = Change(Dialogue(id=change.after.id, turns=()), change.after)
-        if tally.labels_only and change.after.ended and not change.before.ended:
-            tally.fruitless += any(turn.reward == 0 for turn in change.after.turns[-1:])
         rating = change.after.rating
         if self._objective.rating and rating is not None and rating != change.before.rating:
             tally.note_rating(rating, change.before.rating)
@@ -235,6 +236,7 @@ class Learner:
         tally.note_worth(after.key, self._worth(after.turn))
         if news and (after.turn.reward or after.rating is not None):
             tally.outcomes += 1
+            state.search.wins += after.rating is not None or self._is_win(after.turn)
         phi = self._admit(self._views.of(after.turn), after.sent)
         if state.outcomes is None:
             state.outcomes = Regression.start(
@@ -253,10 +255,11 @@ class Learner:
         lesson = self._lesson(after, news=news, phi=phi)
         if after.is_complete and not tally.labels_only and not (before and before.is_complete):
             tally.note_future(state.outcomes.kalman.future(lesson.transition))
+            state.search.age += 1
         return self._teach(state.outcomes, lesson)
 
     def _lesson(self, outcome: Outcome, *, news: bool, phi: Doubles | None = None) -> Lesson:
-        roster, tally, _, outcomes, ratings = structs.astuple(self._state)
+        roster, tally, _, _, outcomes, ratings = structs.astuple(self._state)
         view, yardstick = self._views.of(outcome.turn), tally.yardstick(self._objective)
         if phi is None:
             phi = roster.phi(view.basis)[outcome.sent].astype(np.float64)
@@ -283,6 +286,9 @@ class Learner:
         return Lesson(
             outcome.key, transition, source, roster.born, roster.time, guess, centred, news
         )
+
+    def _is_win(self, turn: Turn) -> bool:
+        return self._objective.reward * (turn.reward or 0.0) > 0
 
     def _worth(self, turn: Turn) -> float:
         return max(-LARGEST, min(LARGEST, self._objective.of_turn(turn)))

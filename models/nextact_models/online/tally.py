@@ -15,8 +15,6 @@ _SIZES_KEPT = 8
 _BELIEVED_AFTER = 3
 _PRIOR_RATINGS = 2.0
 _MEMORY = 0.99
-_RESTLESSNESS, _YOUTH = 3.0, 5000
-_FRUITLESS_AFTER = 10
 _LINE, _TRUST = [LEVEL, VALUE], 10.0
 
 
@@ -33,12 +31,6 @@ class Tally(Struct):
     """What a turn's future has lately been worth."""
     continuing: float = 0.0
     """The share of turns that have lately had a successor."""
-    in_a_rut: bool = False
-    """Following the labels has made the bot repeat itself."""
-    fruitless: int = 0
-    """How many dialogues have ended on a reward of zero, before any outcome."""
-    age: int = 0
-    """At least so many events have been logged."""
 
     @classmethod
     def start(cls, trained: Yardstick) -> Self:
@@ -47,27 +39,11 @@ class Tally(Struct):
             return cls(True, {}, _PRIOR_RATINGS * trained.typical_rating, _PRIOR_RATINGS)
         sizes = dict.fromkeys(range(_BELIEVED_AFTER), trained.limit / 2)
         weight = 1e9
-        return cls(False, sizes, weight * trained.typical_rating, weight)
+        return cls(False, sizes, weight * trained.typical_rating, weight, outcomes=trained.outcomes)
 
     @property
     def is_sure_of_size(self) -> bool:
         return self.rated or len(self.sizes) >= _BELIEVED_AFTER
-
-    @property
-    def is_fruitless(self) -> bool:
-        """The bot reports rewards, and has yet to earn one."""
-        return self.labels_only and self.fruitless >= _FRUITLESS_AFTER
-
-    @property
-    def restlessness(self) -> float:
-        """How much, in units, a young policy in a rut tries its other replies.
-
-        A reward that takes several ill-liked steps never comes while the bot keeps pleasing, and
-        until one comes, labels stay the objective.
-        """
-        if not ((self.labels_only and self.in_a_rut) or self.is_fruitless):
-            return 0.0
-        return _RESTLESSNESS / (1 + (self.age / _YOUTH) ** 4)
 
     def yardstick(self, objective: Objective) -> Yardstick:
         typical = self.rating_sum / self.rating_count

@@ -39,11 +39,15 @@ def spread(
     values: Sequence[float],
     cap: float,
     samples: Floats | None = None,
+    hopes: Sequence[float] | None = None,
 ) -> list[float]:
     """The probability of sending each candidate. At most `cap` goes to other than the best.
 
     `samples` has a row for each candidate, and a column for each draw of their values. Without it
     the choice is greedy. Ties split evenly; duplicates count once, and split what they get.
+
+    `hopes` are values in latitudes. With them, each of K candidates first gets 1 / K (1 + gap), by
+    its gap to the highest (inverse gap weighting: Abe and Long, 1999). The draws share the rest.
     """
     ranked = [index for index, each in enumerate(candidates) if each.eligible]
     ranked.sort(key=values.__getitem__, reverse=True)
@@ -51,7 +55,7 @@ def spread(
     while best < len(ranked) and values[ranked[best - 1]] - values[ranked[best]] <= _TIE:
         best += 1
     if samples is None or cap <= 0:
-        ranked = ranked[:best]
+        ranked, hopes = ranked[:best], None
         wins = [1.0 - FLOOR] + [0.0] * (best - 1)
     else:
         ranked[best:] = [index for index in ranked[best:] if candidates[index].explore]
@@ -66,6 +70,15 @@ def spread(
         floors[tie] = [1.0 / copies[each] for each in identities]
         won = sum(wins[tie]) / len(copies)
         wins[tie] = [won * part for part in floors[tie]]
+
+    if hopes:
+        highest, even = max(hopes[index] for index in ranked), 1.0 / sum(floors)
+        tries = [
+            even * part / (1.0 + highest - hopes[index])
+            for index, part in zip(ranked, floors, strict=True)
+        ]
+        rest = max(1.0 - sum(tries), 0.0)
+        wins = [rest * won + (1.0 - FLOOR) * tried for won, tried in zip(wins, tries, strict=True)]
 
     floor = FLOOR / sum(floors)
     masses = [won + floor * part for won, part in zip(wins, floors, strict=True)]

@@ -48,6 +48,8 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     noise: float
     boldness: float
     """What the draws are multiplied by. 1 would be plain Thompson sampling."""
+    latitude: float = 0.0
+    """How far behind the best, in units, a candidate still gets half of an even share."""
     trust: float
     unit: float
     cost_weight: float
@@ -58,7 +60,7 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             raise ValueError("the head's arrays do not fit together")
         if self.urges.dtype != np.float32 or self.variances.dtype != np.float32:
             raise ValueError("the head's arrays have the wrong type")
-        numbers = (self.noise, self.boldness, self.trust, self.unit, self.cost_weight)
+        numbers = (self.noise, self.boldness, self.latitude, self.trust, self.unit, self.cost_weight)
         if not all(map(math.isfinite, numbers)) or self.unit <= 0:
             raise ValueError("the head's numbers are not finite")
 
@@ -88,7 +90,12 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         exploration: Sequence[float],
         basis: Basis,
         q: Floats,
+        going_on: Floats | None,
     ) -> list[Choice]:
+        """A candidate after which the dialogue goes on is explored as if it were a latitude better.
+
+        What comes after it may be better than the model knows, which an ending cannot be.
+        """
         size, terms = len(q), basis.terms(self.slots)
         learned = basis.dense.dot(self._columns[: self.slots.first])
         apart = np.zeros((size, 5), np.float32)
@@ -101,13 +108,23 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         sizes = self.unit, self.noise, self.boldness
         _sample(learned, apart, basis.marks.keys, unseen, *sizes, scores, samples)
 
+        hopes = None
+        if self.latitude:
+            hoped = 0.0 if going_on is None else going_on
+            hopes = (scores[1] / self.latitude + hoped).tolist()
+            samples += np.reshape(self.latitude * hoped, (-1, 1))
+
         all_values, all_units, uncertainties = scores.tolist()
         choices = []
         start = 0
         for index, situation in enumerate(situations):
             rows = slice(start, start := start + len(situation.candidates))
             chances = spread(
-                situation.candidates, all_units[rows], exploration[index], samples[rows]
+                situation.candidates,
+                all_units[rows],
+                exploration[index],
+                samples[rows],
+                hopes and hopes[rows],
             )
             state = basis.abstract[index] if basis.abstract else None
             choices.append(Choice(all_values[rows], uncertainties[rows], chances, state))

@@ -16,7 +16,7 @@ from nextact_models.policy.basis import Basis, basis_of
 from nextact_models.policy.head import Head
 from nextact_models.policy.packing import unpack
 from nextact_models.policy.weights import Weights
-from nextact_models.simulator.lookahead import Foresight, Lookahead
+from nextact_models.simulator.lookahead import Foresight, Lookahead, Sight
 from nextact_models.text.arrays import Floats
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.reading import Reading
@@ -42,6 +42,7 @@ class Scored(NamedTuple):
     """The label network's θ · φ. It is Q, unless the version looks ahead."""
     states: Sequence[str] | None
     """The abstract state of each situation."""
+    going_on: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +78,8 @@ class Scorer:
         reading = Reading(situations, self.featuriser.encoder)
         batch = self.featuriser.of_reading(reading)
         liking, phi = self.weights(batch)
-        q, states = self.lookahead.look(reading, liking) if self.lookahead else (liking, None)
-        return Scored(reading, batch, phi, q, liking, states)
+        sight = self.lookahead.look(reading, liking) if self.lookahead else Sight(liking)
+        return Scored(reading, batch, phi, sight.q, liking, sight.states, sight.going_on)
 
     def foresee(self, situations: Sequence[Situation]) -> Foresight | None:
         """A row for each candidate, in reward units. None if the version has no simulator."""
@@ -94,7 +95,8 @@ class Scorer:
 
     def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
         scored = self.score(situations)
-        return self.head.choose(situations, exploration, self.basis(scored), scored.q)
+        basis = self.basis(scored)
+        return self.head.choose(situations, exploration, basis, scored.q, scored.going_on)
 
     def with_online(self, published: bytes) -> "Scorer":
         """The same version with the online learner's head."""

@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from nextact_models.abstraction.kinds import Abstraction
+from nextact_models.dialogue.objective import TIE_BREAK
 from nextact_models.simulator.frozen import FrozenNetwork
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.table import Table
@@ -16,8 +17,13 @@ from nextact_models.text.arrays import Floats
 from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import Reading
 
-TIE_BREAK = 0.01
-"""What the best label adds to Q, once outcomes are the objective."""
+
+class Sight(NamedTuple):
+    q: Floats
+    states: Sequence[str] | None = None
+    """The abstract state of each situation."""
+    going_on: Floats | None = None
+    """The chance that the dialogue goes on after each candidate, if there is a model of that."""
 
 
 class Foresight(NamedTuple):
@@ -45,18 +51,19 @@ class Lookahead(Struct, frozen=True):
     table: Table | None = None
     tie_break: float = TIE_BREAK
 
-    def look(self, reading: Reading, liking: Floats) -> tuple[Floats, list[str]]:
-        """Each candidate's Q and each situation's abstract state. `liking` is the label's Q."""
-        states, q = None, liking
+    def look(self, reading: Reading, liking: Floats) -> Sight:
+        """`liking` is the label's Q."""
+        states, q, going_on = None, liking, None
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 outlook = self.network(states, actions, reading.owner)
                 q = _mean_q(outlook.rewards, outlook.future) + self._nudges(liking)
+                going_on = outlook.chances.sum(axis=(0, 1)) / len(outlook.chances)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
-        return q, [names[each] for each in abstract.tolist()]
+        return Sight(q, [names[each] for each in abstract.tolist()], going_on)
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):

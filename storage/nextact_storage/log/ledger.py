@@ -33,7 +33,7 @@ class Ledger:
         self.id = dialogue_id
         self.user_id: str | None = None
         self.rating: float | None = None
-        self.ended = False
+        self.ended = self.lapsed = False
         self.position = 0
         self.stored: list[Message] = []
         self.transcript: list[Message] = []
@@ -50,6 +50,7 @@ class Ledger:
             turns=tuple(self.turns),
             rating=self.rating,
             ended=self.ended,
+            lapsed=self.lapsed,
             user_id=self.user_id,
         )
 
@@ -72,12 +73,12 @@ class Ledger:
                 self.stored += messages
                 self.transcript += messages
             case Ended():
-                self.ended = True
+                self.ended, self.lapsed = True, self.lapsed or not self.ended
 
     def _decide(self, entry: Entry, decided: Decided) -> None:
         self.stored += decided.messages
         self.transcript += decided.messages[decided.aside :]
-        self.ended = False
+        self.ended = self.lapsed = False
         if self.turns:
             self._link(decided)
         self._numbers[entry.decision_id] = len(self.turns)
