@@ -1,7 +1,7 @@
 """Fitting the outcome network to logged transitions, by maximum a posteriori.
 
 The loss is the log-likelihood of the ending, the rewards and the next abstract state, plus the
-squared error of the next state's worth. A group lasso drops the state's terms that explain nothing:
+squared error of the next state's worth. A group lasso drops the terms that explain nothing:
 without it the network tells dialogues apart by their chit-chat and learns their noise by heart.
 Open-ended chat needs far more of that than a bot with a script, so held-out turns set how much.
 
@@ -26,8 +26,9 @@ FOLDS = 8
 
 _BATCH = 256
 _RATE = 0.03
-_LASSO, _LASSO_GROWTH, _RIDGE = 1.0, 0.15, 2.0
-_REWARD_WEIGHT, _WORTH_WEIGHT = 2.0, 3.0
+_LASSO, _LASSO_GROWTH, _RIDGE = 4.0, 0.7, 3.0
+_KNEE = 0.3
+_REWARD_WEIGHT, _WORTH_WEIGHT = 5.0, 3.0
 _MOST_STRICTNESS, _STRICTNESS_RATE = 30.0, 0.1
 _AGEING = 1.0
 _FEWEST_FOR_FOLDS = 40
@@ -97,8 +98,11 @@ class Descent:
         actions = experience.actions[experience.taken[states]]
         return self.network.forecast(experience.states[states], actions, ages=self.ages[states])
 
-    def run(self, steps: int, worths: Floats) -> Iterator[float]:
-        """`worths` is what each action led to being worth, or NaN. Yields the fraction done."""
+    def run(self, steps: int, worths: Floats, trust: float = 1.0) -> Iterator[float]:
+        """Yields the fraction done.
+
+        `worths` is what each action led to being worth, or NaN, and `trust` weighs their errors.
+        """
         network, count = self.network, len(self.acted)
         shrunk = [network.actions, network.mixing, network.head, network.ageing]
         biases = [network.states_bias, network.mixing_bias, network.head_bias, network.event_bias]
@@ -109,10 +113,9 @@ class Descent:
         targets = torch.from_numpy(worths)
         for step in range(steps):
             batch = self.acted[self._rng.integers(count, size=min(_BATCH, 2 * count))]
-            torch.autograd.backward(self._loss(batch, targets[batch]))
+            torch.autograd.backward(self._loss(batch, targets[batch], trust))
             _add_lasso(network.states, self._state_lasso * (self.strictness / count))
-            if self.strictness > 1:
-                _add_lasso(network.actions, self._action_lasso * ((self.strictness - 1) / count))
+            _add_lasso(network.actions, self._action_lasso * ((self.strictness - 0.5) / count))
             for optimiser in optimisers:
                 optimiser.step(_RATE * min((step + 1) / 20, 1, 2 * (1 - step / steps)))
             if step % _STEPS_PER_YIELD == 0:
@@ -131,7 +134,7 @@ class Descent:
             moved = self.strictness * math.exp(_STRICTNESS_RATE * max(-1, min(excess - 0.02, 1)))
             self.strictness = max(1.0, min(moved, _MOST_STRICTNESS))
 
-    def _loss(self, batch: Ints, worths: Tensor) -> Tensor:
+    def _loss(self, batch: Ints, worths: Tensor, trust: float) -> Tensor:
         forecast = self.forecast_taken(batch)
         signals = binary_cross_entropy_with_logits(
             forecast.signals,
@@ -146,7 +149,8 @@ class Descent:
         error = (
             forecast.worths.gather(2, chosen)[..., 0] - worths.nan_to_num()
         ) / self.network.unit
-        moved = (surprise + error.square() * (_WORTH_WEIGHT * worths.isfinite())) * (events >= 0)
+        weights = trust * _WORTH_WEIGHT * worths.isfinite()
+        moved = (surprise + error.square() * weights) * (events >= 0)
         return ((signals.sum(2) + moved) * self.seen[:, batch]).sum() / len(batch)
 
 
@@ -159,8 +163,11 @@ def _lasso_for(inputs: Inputs) -> Tensor:
 
 @torch.no_grad()
 def _add_lasso(weights: Tensor, strength: Tensor) -> None:
-    """The gradient of Σ ‖row‖, for each member apart."""
+    """The gradient of Σ knee · log(1 + ‖row‖ / knee), for each member apart.
+
+    It silences weak terms like a lasso, but hardly shrinks those that have proved themselves.
+    """
     if weights.grad is not None:
         rows = weights.view(len(weights), MEMBERS, -1)
         norms = torch.linalg.vector_norm(rows, dim=2, keepdim=True) + 1e-3
-        weights.grad.view_as(rows).addcmul_(rows, strength / norms)
+        weights.grad.view_as(rows).addcmul_(rows, strength / (norms * (1 + norms / _KNEE)))

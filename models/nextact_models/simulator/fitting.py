@@ -17,6 +17,9 @@ from nextact_models.text.arrays import Floats, Ints
 _LEVELS = 24
 _SHARES = (0.5, 0.25, 0.25)
 """The steps of each round. Between rounds, values are planned anew."""
+_TRUST_IN_RETURNS = 0.03
+"""Every turn of a dialogue repeats the luck of its one outcome. At full weight the network learns
+that luck from the small talk, and later rounds then plan on it."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,11 @@ def fit_model(
     network.unit.fill_(unit_of(returns))
     bounds = _bounds(experience, network, discount)
     # The first targets are the logged returns: noisy, but they reach the far end of an episode.
-    values = returns
+    values, trust = returns, _TRUST_IN_RETURNS
     for done, share in zip(np.cumsum((0, *_SHARES)), _SHARES, strict=False):
         if done and by_worth:
-            values = grounded(state_values(experience, network), returns).clip(*bounds)
-        work = descent.run(int(share * steps_for(experience)), values[successors])
+            values, trust = grounded(state_values(experience, network), returns).clip(*bounds), 1.0
+        work = descent.run(int(share * steps_for(experience)), values[successors], trust)
         yield from (float(done + share * fraction) for fraction in work)
         if by_worth and len(experience.continued):
             sweep(descent, bounds, rng)
