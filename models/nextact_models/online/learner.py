@@ -77,7 +77,7 @@ class Learner:
         moved = False
         for change in changes:
             moved |= self._learn_labels(change) | self._learn_outcomes(change)
-            moved |= self._state.search.note_ending(change) and not self._state.search.wins
+            moved |= self._state.search.note_ending(change)
         return moved
 
     def replay(self, dialogues: Sequence[Dialogue], events: int = 0) -> None:

@@ -6,6 +6,8 @@ logs the several ill-liked steps that lead to more. So where dialogues go on, re
 within a *latitude* of the best, which narrows with the root of the number of successes.
 """
 
+import math
+
 from msgspec import Struct
 
 from nextact_models.dialogue.history import Change
@@ -22,6 +24,7 @@ _FRUITLESS_AFTER = 5
 _PATIENCE, _PATIENCE_FOR_REWARDS = 120, 400
 """Dialogues after which the blind search for a first success is half given up."""
 _YOUTH = 8000
+_NEGLIGIBLE = 1e-3
 
 
 class Search(Struct):
@@ -36,7 +39,7 @@ class Search(Struct):
     """Following the labels has made the bot repeat itself."""
 
     def note_ending(self, change: Change) -> bool:
-        """True if this ends a dialogue whose outcome the bot seems to care about."""
+        """Counts the dialogues whose outcome the bot seems to care about. True if that matters."""
         dialogue = change.after
         if change.before.ended or not dialogue.ended or dialogue.lapsed:
             return False
@@ -45,7 +48,7 @@ class Search(Struct):
             return False
         self.reports_rewards |= reported
         self.finished += 1
-        return True
+        return self._is_fruitless and self._blind > _NEGLIGIBLE
 
     def note_label(self, change: Change) -> None:
         """For as long as labels are the objective, in which time other turns are not counted."""
@@ -54,11 +57,18 @@ class Search(Struct):
 
     def latitude(self, continuing: float) -> float:
         """In units of a typical outcome. `continuing` is the share of turns with a successor."""
-        weight = min(continuing / _CONVERSATIONAL, 1.0)
-        if not self.wins and (self.in_a_rut or self.finished >= _FRUITLESS_AFTER):
-            weight = 1.0
+        weight = 1.0 if self._is_fruitless else min(continuing / _CONVERSATIONAL, 1.0)
+        doubted = _DOUBTED_WINS + self.age / _TURNS_PER_DOUBT
+        latitude = self._blind + _LATITUDE * math.sqrt(self.wins) / (self.wins + doubted)
+        return weight * latitude if weight * latitude > _NEGLIGIBLE else 0.0
+
+    @property
+    def _is_fruitless(self) -> bool:
+        return not self.wins and (self.in_a_rut or self.finished >= _FRUITLESS_AFTER)
+
+    @property
+    def _blind(self) -> float:
+        """Before the first few successes nothing says which replies are good."""
         patience = _PATIENCE_FOR_REWARDS if self.reports_rewards else _PATIENCE
         weariness = max(self.finished / patience, self.age / _YOUTH) ** 4
-        blind = _BLIND / (1 + (self.wins / _FIRST_WINS) ** 4) / (1 + weariness) ** 2
-        doubted = _DOUBTED_WINS + self.age / _TURNS_PER_DOUBT
-        return weight * float(blind + _LATITUDE * self.wins**0.5 / (self.wins + doubted))
+        return _BLIND / (1 + (self.wins / _FIRST_WINS) ** 4) / (1 + weariness) ** 2

@@ -60,7 +60,14 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             raise ValueError("the head's arrays do not fit together")
         if self.urges.dtype != np.float32 or self.variances.dtype != np.float32:
             raise ValueError("the head's arrays have the wrong type")
-        numbers = (self.noise, self.boldness, self.latitude, self.trust, self.unit, self.cost_weight)
+        numbers = (
+            self.noise,
+            self.boldness,
+            self.latitude,
+            self.trust,
+            self.unit,
+            self.cost_weight,
+        )
         if not all(map(math.isfinite, numbers)) or self.unit <= 0:
             raise ValueError("the head's numbers are not finite")
 
