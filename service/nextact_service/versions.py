@@ -1,4 +1,4 @@
-"""Loads stored versions, and starts online learners on them. This needs torch."""
+"""Loads stored versions, and starts online learners on them."""
 
 from sqlalchemy import Connection
 

@@ -33,7 +33,7 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     database = settings.connect()
     feed = Feed(database)
     app = create_app(settings, database, feed)
-    # Torch leaves a million objects behind. A full collection over them would stall a select.
+    # A full collection over all that the imports leave behind would stall a select.
     gc.freeze()
     gc.set_threshold(20_000)
     # The writer needs the interpreter lock after each statement, and waits this long for it.

@@ -1,1 +1,1 @@
-"""The command line: thin commands over the use cases. Torch loads only where it is needed."""
+"""The command line: thin commands over the use cases. Models load only where they are used."""

@@ -126,7 +126,6 @@ class Desk:
             count, size = count + 1, size + len(question.candidates)
         asked, self._asked = self._asked[:count], self._asked[count:]
         decisions = selecting.decide([question for question, _, _ in asked], time.time())
-        metrics.SELECTS.inc(count)
         writes, answers, size = [], [], 0
         for (question, length, answer), decision in zip(asked, decisions, strict=True):
             if decision.decided.fallback:
@@ -140,6 +139,7 @@ class Desk:
                 size += length
         if writes:
             self._write(writes, answers, size, self._deadline)
+        metrics.SELECTS.inc(count)
 
     def _write(
         self, writes: Sequence[Write], answers: list[asyncio.Future[Any]], size: int, wait: float
@@ -159,10 +159,11 @@ class Desk:
             with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
                 loop.call_soon_threadsafe(settle, receipts)
 
-        nothing = [None] * len(writes)
-        timer = loop.call_later(wait, settle, nothing)
         expires = None if decisions else time.monotonic() + wait
-        if not self._writer.submit(Parcel(writes, size + 512 * len(writes), done, expires)):
+        taken = self._writer.submit(Parcel(writes, size + 512 * len(writes), done, expires))
+        nothing = [None] * len(writes)
+        timer = loop.call_later(wait, settle, nothing)  # Set while the writer wakes.
+        if not taken:
             if decisions:
                 self._health.dropped += len(writes)
                 metrics.DROPPED.inc(len(writes))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 import structlog
 
@@ -18,6 +18,7 @@ _QUEUE_BYTES = 64 << 20
 _WRITES_A_COMMIT = 512
 _BYTES_A_COMMIT = 4 << 20
 _RETRY_SECONDS = 0.2
+_IDLE_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -80,13 +81,20 @@ class LogWriter:
         """Waits for the first. None are left once it is closed."""
         taken: list[Parcel] = []
         count = size = 0
-        while parcel := self._parcels.get():
+        while parcel := self._next():
             taken.append(parcel)
             count, size = count + len(parcel.writes), size + parcel.size
             if self._parcels.empty() or count >= _WRITES_A_COMMIT or size >= _BYTES_A_COMMIT:
                 return taken
         self._parcels.put(None)
         return taken
+
+    def _next(self) -> Parcel | None:
+        try:
+            return self._parcels.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            self._line.close()  # A server may drop an idle connection. The pool's are kept in use.
+            return self._parcels.get()
 
     def _commit(self, parcels: list[Parcel]) -> list[Parcel]:
         """Returns the parcels that must be tried again."""

@@ -39,7 +39,10 @@ class Seen(Struct, array_like=True, gc=False):
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Seen":
-        return msgspec.msgpack.decode(packed, type=cls)
+        return _unpack(packed)
+
+
+_unpack = msgspec.msgpack.Decoder(Seen).decode
 
 
 class Alignment(Struct, gc=False):
