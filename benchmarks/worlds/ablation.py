@@ -1,15 +1,16 @@
 """What the simulator adds to fitted Q, and what the Kalman filter adds to both.
 
-python -m benchmarks.worlds.ablation [WORLD] [--seeds 5]
+python -m benchmarks.worlds.ablation [WORLD] [--seeds 5] [--sizes 200 500 1000]
 
-All learners get the same log, in which a bot that is right a fifth of the time otherwise plays at
-random. The versions are trained on its first 70%, as if the next training were just due. With KTD,
-the online learner then follows the rest.
+Both versions are trained on the first 70% of the dialogues, in which a bot that is right a fifth of
+the time otherwise plays at random. With KTD, each then serves the rest and learns from them online,
+as it would until the next training is due.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import torch
 
@@ -27,11 +28,12 @@ from nextact_models.online.learner import Learner
 from nextact_models.policy.scorer import Scorer
 from nextact_service.demo.world import World, at_best, play
 
-SIZES = (200, 500, 1000)
 FIRST_SEED = 100
 
 _SKILL = 0.2
+_LATER_SEEDS = 10_000
 _TRAINED_SHARE = 0.7
+_REPLAYED, _PUBLISH_EVERY = 400, 10
 
 
 def logged(world: World, count: int) -> list[Dialogue]:
@@ -50,37 +52,48 @@ def trained(log: Sequence[Dialogue], seed: int) -> dict[str, Scorer]:
     }
 
 
-def with_ktd(scorer: Scorer, seen: Sequence[Dialogue], later: Sequence[Dialogue]) -> Scorer:
+def with_ktd(scorer: Scorer, seen: Sequence[Dialogue], world: World, size: int) -> Scorer:
+    """Serves the world, and learns from it, until it has had `size` dialogues."""
     learner = Learner(scorer, Objective())
-    learner.replay(seen)
-    learner.learn([Change(Dialogue(id=each.id, turns=()), each) for each in later])
+    learner.replay(seen[-_REPLAYED:], sum(len(each.turns) for each in seen))
+    world.dialogues, served = len(seen), scorer
+    while world.dialogues < size:
+        if world.dialogues % _PUBLISH_EVERY == 0:
+            served = scorer.with_online(learner.publish())
+        dialogue = play(world, partial(_exploring, served))[0]
+        learner.learn([Change(Dialogue(id=dialogue.id, turns=()), dialogue)])
     return scorer.with_online(learner.publish())
 
 
-def variants(log: Sequence[Dialogue], seed: int) -> Iterator[tuple[str, Scorer]]:
-    split = int(_TRAINED_SHARE * len(log))
-    for name, scorer in trained(log[:split], seed).items():
+def _exploring(scorer: Scorer, situation: Situation) -> list[float]:
+    return scorer.choose([situation], [1.0])[0].probabilities
+
+
+def variants(kind: type[World], size: int, seed: int) -> Iterator[tuple[str, Scorer]]:
+    log = logged(kind(seed), int(_TRAINED_SHARE * size))
+    for name, scorer in trained(log, seed).items():
         yield name, scorer
-        yield f"{name} + KTD", with_ktd(scorer, log[:split], log[split:])
+        yield f"{name} + KTD", with_ktd(scorer, log, kind(seed + _LATER_SEEDS), size)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("world", nargs="?", choices=WORLDS, default="help-desk")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[200, 500, 1000])
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    kind = WORLDS[arguments.world]
+    kind, sizes = WORLDS[arguments.world], arguments.sizes
     scores: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):
-        log = logged(kind(seed), max(SIZES))
-        for size in SIZES:
-            for name, scorer in variants(log[:size], seed):
+        for size in sizes:
+            for name, scorer in variants(kind, size, seed):
                 scores[name][size].append(Exam(kind, seed, 200).sit_together(scorer, size))
                 print(f"seed {seed}, {size}, {name}: {scores[name][size][-1]:.2f}", flush=True)
-    print("| learner | " + " | ".join(f"{size:,}" for size in SIZES) + " |\n" + "|---" * 4 + "|")
+    print("| learner | " + " | ".join(f"{size:,}" for size in sizes) + " |")
+    print("|---" * (1 + len(sizes)) + "|")
     for name, row in scores.items():
-        print(f"| {name} | " + " | ".join(f"{estimate(row[size]):.2f}" for size in SIZES) + " |")
+        print(f"| {name} | " + " | ".join(f"{estimate(row[size]):.2f}" for size in sizes) + " |")
 
 
 if __name__ == "__main__":

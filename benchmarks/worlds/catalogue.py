@@ -1,5 +1,6 @@
 """The worlds, by name."""
 
+from benchmarks.worlds.claims import Claims
 from benchmarks.worlds.retention import Retention
 from benchmarks.worlds.router import Router
 from benchmarks.worlds.showroom import Showroom
@@ -15,4 +16,5 @@ WORLDS: dict[str, type[World]] = {
     "tailor": Tailor,
     "showroom": Showroom,
     "tutor": Tutor,
+    "claims": Claims,
 }

@@ -1,9 +1,8 @@
 """Replies that never recur, misleading confidences, and a noisy test: tutoring one exercise.
 
-This world was written last, and nothing was tuned on it. A probe shows whether the pupil lacks the
-basics. One who does needs them and then an example; the others need a challenge. The wrong lesson
-may drive a pupil away. The only reward is a passed test. Every reply holds fresh numbers, and the
-bot is most confident of giving the answer away.
+A probe shows whether the pupil lacks the basics. One who does needs them and then an example; the
+others need a challenge. The wrong lesson may drive a pupil away. The only reward is a passed test.
+Every reply holds fresh numbers, and the bot is most confident of giving the answer away.
 """
 
 from collections.abc import Sequence

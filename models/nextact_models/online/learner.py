@@ -42,6 +42,7 @@ _TIMID, _BOLDNESS, _WARM_UP = 0.2, 0.6, 1000
 longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
 _CURIOSITY, _LATE_CURIOSITY = 1.6, 0.2
 _GUESS_NOISE = 8.0
+_PLANNED_NOISE, _PLANNED_NOISE_AFTER_CHANGE, _PLANNED = 10.0, 3.0, 0.2
 _REPLAYED_AT_ONCE = 16
 
 
@@ -265,7 +266,8 @@ class Learner:
             phi = roster.phi(view.basis)[outcome.sent].astype(np.float64)
         reward = yardstick.scale * yardstick.of_worth(self._worth(outcome.turn))
         reward -= float(view.worth(yardstick)[outcome.sent])
-        transition = Transition(phi, reward, discount=yardstick.discount)
+        noise = self._noise(outcomes)
+        transition = Transition(phi, reward, discount=yardstick.discount, noise=noise)
         guess, centred = None, outcome.terminal and tally.rated
         if centred:
             if outcome.rating is not None:
@@ -277,15 +279,26 @@ class Learner:
             following = self._views.of(outcome.successor)
             transition = transition._replace(
                 successors=roster.phi(following.basis)[following.eligible].astype(np.float64),
-                offsets=following.worth(yardstick)[following.eligible],
+                offsets=following.worth(yardstick)[following.eligible] - following.softened,
             )
         elif not outcome.is_complete and yardstick.discount:
             guess = tally.future
-            transition = transition._replace(noise=1.0 + _GUESS_NOISE * tally.continuing)
+            transition = transition._replace(noise=noise + _GUESS_NOISE * tally.continuing)
         source = view.source(outcome.sent)
         return Lesson(
             outcome.key, transition, source, roster.born, roster.time, guess, centred, news
         )
+
+    def _noise(self, outcomes: Regression) -> float:
+        """Lessons count for less against a version that has planned whole dialogues.
+
+        The simulator learned from every transition, and the head learns from outcomes alone. At
+        full weight it would trade the plan for its own noisier one.
+        """
+        if self._scorer.yardstick.labels_only:
+            return 1.0
+        most = _PLANNED_NOISE_AFTER_CHANGE if outcomes.changed_at else _PLANNED_NOISE
+        return 1.0 + (most - 1.0) * min(self._state.tally.continuing / _PLANNED, 1.0)
 
     def _is_win(self, turn: Turn) -> bool:
         return self._objective.reward * (turn.reward or 0.0) > 0

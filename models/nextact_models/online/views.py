@@ -14,6 +14,7 @@ from nextact_models.policy.basis import Basis
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.head import costs_of
 from nextact_models.policy.scorer import Scorer
+from nextact_models.simulator.bottleneck import TEMPERATURE, soft_maximum
 from nextact_models.text.arrays import Ints
 
 _KEPT = 30_000
@@ -31,6 +32,8 @@ class View(NamedTuple):
     """What it expects of each candidate's outcome, before cost."""
     costs: Doubles
     eligible: Ints
+    softened: float
+    """How much less than its best candidate the version takes this state to be worth."""
 
     def worth(self, yardstick: Yardstick) -> Doubles:
         """Outcome less cost. A cost is clipped as it is in the turn's own worth."""
@@ -80,12 +83,25 @@ class Views:
         q, zero = scored.q.astype(np.float64), np.zeros(len(scored.q))
         label, outcome = (q, zero) if trained.labels_only else (zero, trained.scale * q)
         costs = self._objective.cost * costs_of(scored.reading.candidates)
-        for number, bounds in enumerate(pairwise(scored.reading.offsets.tolist())):
+        offsets, softened = scored.reading.offsets, np.zeros(len(turns))
+        if scored.going_on is not None:
+            net = (scored.q - costs.clip(-trained.limit, trained.limit) / trained.scale).astype(
+                np.float32
+            )
+            hard, soft = (soft_maximum(net, offsets, each) for each in (0.0, TEMPERATURE))
+            softened = trained.scale * (hard - soft).astype(np.float64)
+        for number, bounds in enumerate(pairwise(offsets.tolist())):
             situation, rows = turns[number].situation, slice(*bounds)
             marks, states = basis.marks.rows(*bounds), basis.states.rows(number, number + 1)
             own = Basis(basis.dense[rows], marks, states, basis.owner[rows] - number, None)
             eligible = [index for index, each in enumerate(situation.candidates) if each.eligible]
             self._views[turns[number].decision_id] = View(
-                situation, own, label[rows], outcome[rows], costs[rows], np.array(eligible or [0])
+                situation,
+                own,
+                label[rows],
+                outcome[rows],
+                costs[rows],
+                np.array(eligible or [0]),
+                float(softened[number]),
             )
             self._size += len(situation.candidates) + len(situation.messages)

@@ -36,6 +36,7 @@ class Scored(NamedTuple):
     reading: Reading
     batch: Batch
     phi: Floats
+    """The label network's."""
     q: Floats
     """In the yardstick's units, and before cost."""
     liking: Floats
@@ -43,6 +44,8 @@ class Scored(NamedTuple):
     states: Sequence[str] | None
     """The abstract state of each situation."""
     going_on: Floats | None
+    layer: Floats
+    """The last layer of the network that gave Q."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,8 @@ class Scorer:
         batch = self.featuriser.of_reading(reading)
         liking, phi = self.weights(batch)
         sight = self.lookahead.look(reading, liking) if self.lookahead else Sight(liking)
-        return Scored(reading, batch, phi, sight.q, liking, sight.states, sight.going_on)
+        layer = phi if sight.layer is None else sight.layer
+        return Scored(reading, batch, phi, sight.q, liking, sight.states, sight.going_on, layer)
 
     def foresee(self, situations: Sequence[Situation]) -> Foresight | None:
         """A row for each candidate, in reward units. None if the version has no simulator."""
@@ -91,7 +95,7 @@ class Scorer:
 
     def basis(self, scored: Scored) -> Basis:
         """The features of the linear head."""
-        return basis_of(scored.reading, scored.batch, scored.phi, scored.q, scored.states)
+        return basis_of(scored.reading, scored.batch, scored.layer, scored.q, scored.states)
 
     def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
         scored = self.score(situations)

@@ -33,6 +33,8 @@ class Outlook(NamedTuple):
     """The reward if it ends."""
     chances: Floats
     """Of each abstract state. What they lack of 1 is the chance of ending."""
+    layer: Floats
+    """The last hidden layer, whose units lie along the last axis in place of the actions."""
 
 
 class FrozenNetwork(Struct, frozen=True):
@@ -97,7 +99,8 @@ class FrozenNetwork(Struct, frozen=True):
         phi = _join(state, np.tanh(actions.times(self.actions)), owners)
         half = phi[:, :, :_MIXED] @ self.mixing
         _mix(half, np.tanh(half), phi)
-        return Outlook(*_expect(phi @ self.head, self.least, self.span, self.levels, self.values))
+        expected = _expect(phi @ self.head, self.least, self.span, self.levels, self.values)
+        return Outlook(*expected, phi[:, :, _MIXED:])
 
 
 @compiled
@@ -127,7 +130,7 @@ def _mix(halves: Floats, swings: Floats, phi: Floats) -> None:
 def _expect(
     outputs: Floats, least: Floats, span: Floats, levels: Floats, values: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The fields of `Outlook`, from the signals, the events' logits and the worths."""
+    """The first fields of `Outlook`, from the signals, the events' logits and the worths."""
     members, count, size = len(outputs), outputs.shape[1], (outputs.shape[2] - SIGNALS) // 2
     rewards, future = np.empty((members, count), np.float32), np.empty((members, count), np.float32)
     finishing = np.empty((members, count), np.float32)

@@ -24,6 +24,8 @@ class Sight(NamedTuple):
     """The abstract state of each situation."""
     going_on: Floats | None = None
     """The chance that the dialogue goes on after each candidate, if there is a model of that."""
+    layer: Floats | None = None
+    """The outcome network's last hidden layer, with its members side by side."""
 
 
 class Foresight(NamedTuple):
@@ -53,23 +55,24 @@ class Lookahead(Struct, frozen=True):
 
     def look(self, reading: Reading, liking: Floats) -> Sight:
         """`liking` is the label's Q."""
-        states, q, going_on = None, liking, None
+        states, q, going_on, layer = None, liking, None, None
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 outlook = self.network(states, actions, reading.owner)
-                q = _mean_q(outlook.rewards, outlook.future) + self._nudges(liking)
-                going_on = outlook.chances.sum(axis=(0, 1)) / len(outlook.chances)
+                q, going_on = _averaged(outlook.rewards, outlook.future, outlook.chances)
+                q += self._nudges(liking)
+                layer = outlook.layer.transpose(1, 0, 2).reshape(len(q), -1)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
-        return Sight(q, [names[each] for each in abstract.tolist()], going_on)
+        return Sight(q, [names[each] for each in abstract.tolist()], going_on, layer)
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):
             return None
         outlook = self.network(*self.reader.read(reading, liking), reading.owner)
-        rewards, future, finishing, chances = (each.mean(axis=0) for each in outlook)
+        rewards, future, finishing, chances = (each.mean(axis=0) for each in outlook[:4])
         immediate = rewards + self._nudges(liking)
         ending = (1 - chances.sum(axis=0)).clip(0)
         return Foresight(immediate, future, finishing, ending, chances.T, self.abstraction.names)
@@ -96,9 +99,12 @@ class Lookahead(Struct, frozen=True):
 
 
 @compiled
-def _mean_q(rewards: Floats, future: Floats) -> Floats:
-    q = np.zeros(rewards.shape[1], np.float32)
+def _averaged(rewards: Floats, future: Floats, chances: Floats) -> tuple[Floats, Floats]:
+    """Q and the chance of going on, over the members."""
+    q, going_on = np.zeros(rewards.shape[1], np.float32), np.zeros(rewards.shape[1], np.float32)
     for member in range(len(rewards)):
         for row in range(len(q)):
             q[row] += (rewards[member, row] + future[member, row]) / len(rewards)
-    return q
+            for state in range(chances.shape[1]):
+                going_on[row] += chances[member, state, row] / len(rewards)
+    return q, going_on
