@@ -40,12 +40,12 @@ def test_each_kind_of_feedback_moves_the_policy(new_bot, good, bad, liked):
 
 def test_turns_without_feedback_teach_nothing_and_are_not_even_scored(new_bot, monkeypatch):
     bot = new_bot()
-    before = bot.learner.save()
+    before = bot.learner.publish()
     monkeypatch.setattr(type(bot.version), "score", None)
     for number in range(6):
         bot.select(number // 3, [Candidate(source="a", cost=1.0)], sent=0)
     assert not bot.feedback(0, end=True)
-    assert bot.learner.save() == before
+    assert bot.learner.publish() == before
     assert bot.learner.waits_for_feedback
 
 

@@ -1,7 +1,9 @@
 import random
 
 import pytest
+from msgspec import structs
 
+from nextact_models.dialogue.history import Change
 from nextact_models.dialogue.objective import Objective
 from nextact_models.dialogue.situation import Candidate
 from nextact_models.online.learner import Learner
@@ -123,6 +125,43 @@ def test_a_bot_that_reports_rewards_and_earns_none_tries_its_other_sources(
     bot.select("next", ["liked", "disliked"], sent=0)
     bot.feedback("next", label=5)
     assert (bot.look(["liked", "disliked"]).probabilities[1] > 0.2) == restless
+
+
+def converse(bot, dialogues, last):
+    """Two turns each, in which the pleasing reply and the other take turns."""
+    for number in range(len(bot.dialogues), len(bot.dialogues) + dialogues):
+        for turn in range(2):
+            sent = bot.select(number, ["liked", "disliked"], sent=(number + turn) % 2)
+            bot.feedback(number, label=(5, 2)[sent])
+        bot.feedback(number, **last)
+    return bot.look(["liked", "disliked"]).probabilities[1]
+
+
+def test_a_bot_that_ends_its_dialogues_searches_for_a_first_reward_and_then_gives_up(new_bot):
+    bot = new_bot()
+    assert converse(bot, 20, {"end": True}) > 0.35
+    assert converse(bot, 330, {"end": True}) < 0.05
+
+
+def test_dialogues_that_only_go_idle_start_no_search(new_bot):
+    bot = new_bot()
+    converse(bot, 20, {})
+    idle = [structs.replace(each, ended=True, lapsed=True) for each in bot.dialogues.values()]
+    assert not bot.learner.learn(list(map(Change, bot.dialogues.values(), idle)))
+    assert bot.look(["liked", "disliked"]).probabilities[1] < 0.1
+
+
+def test_the_search_narrows_as_outcomes_come_and_needs_dialogues_that_go_on(new_bot):
+    def latitude(bot):
+        return bot.version.with_online(bot.learner.publish()).head.latitude
+
+    bot, bandit = new_bot(), new_bot()
+    converse(bot, 25, {"rating": 4})
+    early = latitude(bot)
+    converse(bot, 75, {"rating": 4})
+    assert latitude(bot) == pytest.approx(early / 2, rel=0.15)
+    play(bandit, 25, ["a", "b"], [0.8, 0.5], signal="reward")
+    assert early > latitude(bandit) == 0
 
 
 def test_uncertainty_falls_for_what_is_tried(new_bot):

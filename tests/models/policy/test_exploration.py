@@ -68,3 +68,12 @@ def test_a_policy_keeps_to_its_cap_whatever_the_order(candidates, cap, chance):
     assert not chances[worse & ~explorable].any()
     assert not cap or chances[explorable].all()
     assert shuffled.probabilities == pytest.approx(chances[order])
+
+
+def test_within_a_latitude_each_reply_gets_its_even_share_shrunk_by_its_gap():
+    values = [99.0, 0.0, -99.0]
+    chances = spread([A, B, C], values, 1.0, samples(values), hopes=[3.0, 2.0, 0.0])
+    assert chances[1:] == pytest.approx([1 / 6, 1 / 12], abs=0.004)
+    assert sum(chances) == pytest.approx(1.0)
+    assert spread([A, B, C], values, 0.1, samples(values), [3.0, 2.0, 0.0])[0] == pytest.approx(0.9)
+    assert spread([A, B, C], values, 0.0, samples(values), [3.0, 2.0, 0.0]) == [1.0, 0.0, 0.0]
