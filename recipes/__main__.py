@@ -10,9 +10,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds open/")
     parser.add_argument(
-        "--wordllama", type=Path, help="WordLlama's wheel; without it the token table is kept"
-    )
-    parser.add_argument(
         "--leave-out", action="store_true", help="write nothing, and test on each set left out"
     )
     arguments = parser.parse_args()
@@ -23,10 +20,7 @@ def main() -> None:
                 print(f"{encoder or 'static':40} {name:20} {correlation:.2f}", flush=True)
         return
     draws.build()
-    if arguments.wordllama:
-        print(tokens.__name__, flush=True)
-        tokens.build(folder, arguments.wordllama)
-    for step in (ngrams, matcher, speech, starter, spaces):
+    for step in (tokens, ngrams, matcher, speech, starter, spaces):
         print(step.__name__, flush=True)
         step.build(folder)
     for step in (matcher, starter):

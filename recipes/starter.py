@@ -1,6 +1,6 @@
 """Trains the starter's Q network on people's labels and on contrasts.
 
-It reads only cues. Sentence vectors did not help on the sets that were left out.
+With the static encoder it reads only cues: sentence vectors did not help on the sets left out.
 """
 
 import json
@@ -11,34 +11,39 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from nextact_models.algorithms.supervised import jittered, label_loss
+from nextact_models.algorithms.supervised import jittered, label_loss, spreads
 from nextact_models.policy.builtin import FILES
 from nextact_models.policy.network import QNetwork
 from nextact_models.policy.scorer import Scorer
 from nextact_models.policy.weights import FIRST
 from nextact_models.text.arrays import Floats, select_runs
+from nextact_models.text.dense import SHAPES
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.meaning import load_encoder
-from nextact_models.text.words import CAPITAL
+from nextact_models.text.words import CAPITAL, TRAITS
 from recipes.contrasts import contrasts, strays
 from recipes.corpus import DIALOGUE_SETS, Labelled, exchanges, is_held_out, labelled, rated
 
 BLOCKS = ("state_cues", "reply_cues")
-TRANSFORMER_BLOCKS = (*BLOCKS, "reply_likeness", "reply_sequel")
+TRANSFORMER_BLOCKS = (*BLOCKS, "reply_likeness", "reply_sequel", "reply_vectors")
 SHARES = {
     "dbdc3": 1.0,
     "conture": 0.5,
     "dstc7-nohistory": 0.5,
     "ji-live-chat": 0.5,
     "oasst1-val": 0.3,
-    "contrasts": 2.5,
+    "contrasts": 1.5,
     "strays": 0.5,
     "errands": 0.3,
 }
 """How much each set counts. People labelled the first five."""
 
 _STEPS, _LABELS_A_STEP = 350, 200
-_NOISE = 0.3
+_NOISE, _SHAPE_NOISE = 0.7, 1.4
+"""In standard deviations. Length and kinds of word differ most between sets, so get the most."""
+_TELLING = [TRAITS.index("doubt"), TRAITS.index("rude")]
+"""These words mark evasions and insults in any set, so their counts get no noise."""
+_DECAY = 4.0
 _TEACHERS = 3
 _CONSENSUS = 0.6
 """Set on the left-out set that has many rivals. Contrasts share their words, so cannot teach it."""
@@ -60,12 +65,16 @@ class LabelledSet:
         return len(self.targets) >= len(self.batch.offsets)
 
     def loss(
-        self, network: QNetwork, teachers: Sequence[QNetwork], random: np.random.Generator
+        self,
+        network: QNetwork,
+        teachers: Sequence[QNetwork],
+        noise: Mapping[str, Floats],
+        random: np.random.Generator,
     ) -> torch.Tensor:
         """On a random part: against the labels, or against the teachers' mean if there are any."""
         contexts = len(self.batch.offsets) - 1
         drawn = random.integers(contexts, size=_LABELS_A_STEP * contexts // len(self.targets))
-        part = jittered(self.batch.take(drawn), _NOISE, random)
+        part = jittered(self.batch.take(drawn), noise, random)
         targets = torch.from_numpy(self.targets[select_runs(self.batch.offsets, drawn)[0]])
         if teachers:
             targets = torch.stack([teacher(part).values for teacher in teachers]).mean(0)
@@ -119,17 +128,22 @@ def _descend(
     network: QNetwork, sets: Mapping[str, LabelledSet], teachers: Sequence[QNetwork], seed: int
 ) -> None:
     layers = [each for each in network.parameters() if each is not network.theta]
+    decay = 0.0 if teachers else _DECAY
     groups = [
-        {"params": [each for each in layers if each.dim() == 2], "weight_decay": 1.0},
+        {"params": [each for each in layers if each.dim() == 2], "weight_decay": decay},
         {"params": [each for each in layers if each.dim() == 1], "weight_decay": 0.0},
     ]
     optimiser = torch.optim.AdamW(groups, lr=1.5e-2, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _STEPS)
     random = np.random.default_rng(seed)
+    noise = spreads(Batch.concatenate([each.batch for each in sets.values()]), _NOISE)
+    noise["reply_cues"][:SHAPES] *= _SHAPE_NOISE / _NOISE
+    noise["reply_cues"][_TELLING] = 0.0
     for _ in range(_STEPS):
         optimiser.zero_grad()
         sum(
-            SHARES[name] * each.loss(network, teachers, random) for name, each in sets.items()
+            SHARES[name] * each.loss(network, teachers, noise, random)
+            for name, each in sets.items()
         ).backward()
         optimiser.step()
         schedule.step()

@@ -10,7 +10,7 @@ The first stage is dropped unless the two together clearly beat the second alone
 on a few hundred labels is too noisy to be given a free hand, so a small log keeps near the starter.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -35,7 +35,7 @@ _MOST_BYTES = 500_000_000
 
 # The linear model's blocks by group, with each group's first guess of prior variance.
 _VARIANCES = np.array([0.2, 0.002, 0.1, 0.3], np.float32)
-_NARROW = np.array([0.005, 0.002, 0.05, 0.5], np.float32)
+_NARROW = np.array([0.002, 0.002, 0.05, 0.5], np.float32)
 _WIDENING_LABELS = 500
 """With n labels, a variance is at most its narrow one times 1 + (n / this)²."""
 _GROUPS = {
@@ -149,14 +149,20 @@ def label_loss(output: Output, targets: Tensor, owner: Tensor) -> Tensor:
     return squared + 0.05 * torch.nn.functional.cross_entropy(output.logits, shares)
 
 
-def jittered(batch: Batch, noise: float, random: np.random.Generator) -> Batch:
-    """With noise on each dense feature, as a share of its spread, against learning by heart."""
+def jittered(batch: Batch, noise: Mapping[str, Floats], random: np.random.Generator) -> Batch:
+    """With noise of these sizes on the columns of some dense blocks, against learning by heart."""
     noisy = {
-        name: matrix + noise * matrix.std(0) * random.standard_normal(matrix.shape, np.float32)
+        name: matrix + noise[name] * random.standard_normal(matrix.shape, np.float32)
         for name, matrix in batch.blocks.items()
-        if noise and not isinstance(matrix, Bags)
+        if name in noise and not isinstance(matrix, Bags)
     }
     return replace(batch, blocks=batch.blocks | noisy)
+
+
+def spreads(batch: Batch, share: float) -> dict[str, Floats]:
+    """A share of the standard deviation of each dense column."""
+    blocks = batch.blocks.items()
+    return {name: share * each.std(0) for name, each in blocks if not isinstance(each, Bags)}
 
 
 def _clearly_below(errors: Floats, others: Floats) -> bool:
@@ -281,10 +287,11 @@ def _descend(
     }
     size = max(_BATCH_LABELS * len(examples.folds) // len(examples.targets), 1)
     random = np.random.default_rng(seed)
+    noise = spreads(batch, plan.noise) if plan.noise else {}
     while True:
         for _ in range(_STEPS_PER_CHECK):
             drawn = random.choice(contexts, size)
-            part = jittered(batch.take(drawn), plan.noise, random)
+            part = jittered(batch.take(drawn), noise, random)
             targets = torch.from_numpy(examples.targets[select_runs(batch.offsets, drawn)[0]])
             loss = label_loss(network.forward(part), targets, torch.from_numpy(part.owner))
             torch.autograd.backward(loss)

@@ -17,7 +17,7 @@ from nextact_models.text.meaning import SHARED_SPACE, load_encoder
 
 FILES = Path(__file__).parent / "files"
 
-_LIKENESS = (0.15, 0.05, 0.05, 0.0, -0.2, -0.2, 0.0, -0.1)
+_LIKENESS = (0.15, 0.05, 0.05, 0.0, -0.2, -0.2, 0.0, -0.1, 0.0, 0.0, 0.0, 0.0)
 """What an encoder that we know nothing about adds to Q: for being on topic, but not a copy."""
 
 

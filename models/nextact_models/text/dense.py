@@ -18,14 +18,16 @@ SHOWN = 64
 
 DETAILS = 2 * (WIDTH - SHOWN)
 STATE_CUES = len(TRAITS) + 2
-_OPENINGS = np.arange(TRAITS.index("wh"), TRAITS.index("thanks") + 1)
+_OPENINGS = np.arange(TRAITS.index("wh"), TRAITS.index("assent") + 1)
 _CLOSINGS = np.arange(TRAITS.index("question"), TRAITS.index("period") + 1)
-_SHAPES = len(TRAITS) + len(_OPENINGS) + len(_CLOSINGS)
-_NEAR_COPY = 0.6
+SHAPES = len(TRAITS) + len(_OPENINGS) + len(_CLOSINGS)
+_NEAR_COPY, _RELATED = 0.6, 0.3
+_BROAD = 16
+"""The leading dimensions of a vector tell the kind of remark more than its subject."""
 _QUORUM = 8
 
-LIKENESSES = 8
-REPLY_CUES = _SHAPES + LIKENESSES + OVERLAPS + FLUENCY + 1
+LIKENESSES = 12
+REPLY_CUES = SHAPES + LIKENESSES + OVERLAPS + FLUENCY + 1
 
 
 def state_vectors(reading: Reading) -> Floats:
@@ -75,7 +77,7 @@ def _with_last(vectors: Floats, recent: Ints, owner: Ints, start: int, count: in
 
 def reply_cues(reading: Reading) -> Floats:
     """The reply's traits, how it opens and closes, and how it relates to what was said."""
-    encoded, shapes = reading.encoded, np.empty((reading.size, _SHAPES), np.float32)
+    encoded, shapes = reading.encoded, np.empty((reading.size, SHAPES), np.float32)
     _find_shapes(encoded.counts, encoded.traits, encoded.offsets, shapes)
     related = _likenesses(reading, encoded.static), 2 * overlaps(reading)
     follows = match(reading, encoded.static, STATIC)[:, None] / 3
@@ -93,7 +95,11 @@ def reply_sequel(reading: Reading) -> Floats:
 
 
 def _likenesses(reading: Reading, vectors: Floats) -> Floats:
-    """The reply's similarity to each recent message, and how nearly it is a copy of each."""
+    """The reply's similarity to each recent message, and how nearly it is a copy of each.
+
+    Then four that people's labels follow more closely: the best of those similarities, the last
+    message's up to the point of being related, its broad part, and how broad the reply itself is.
+    """
     found = np.empty((reading.size, LIKENESSES), np.float32)
     _compare(vectors, reading.recent, reading.owner, found)
     return found
@@ -117,12 +123,19 @@ def _find_shapes(counts: Floats, traits: Flags, offsets: Ints, shapes: Floats) -
 @compiled
 def _compare(vectors: Floats, recent: Ints, owner: Ints, found: Floats) -> None:
     for text in range(len(found)):
+        best = kind = broad = np.float32(0)
         for column in range(4):
             other, similar = recent[owner[text], column], np.float32(0)
             for at in range(vectors.shape[1]):
                 similar += vectors[text, at] * vectors[other, at]
             found[text, column] = 2 * similar
             found[text, 4 + column] = 4 * max(float(similar) - _NEAR_COPY, 0.0)
+            best = max(best, found[text, column])
+        for at in range(_BROAD):
+            kind += vectors[text, at] * vectors[recent[owner[text], LAST], at]
+            broad += vectors[text, at] * vectors[text, at]
+        found[text, 8], found[text, 9] = best, 2 * min(found[text, LAST], 2 * _RELATED)
+        found[text, 10], found[text, 11] = 4 * kind, 4 * broad
 
 
 def reply_consensus(reading: Reading) -> Floats:

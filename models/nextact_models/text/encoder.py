@@ -19,6 +19,8 @@ from nextact_models.text.words import START, TRAITS, joined, key_of, locate, tra
 FILES = Path(__file__).parent / "files"
 
 WIDTH = 128
+SPELLINGS = 2048
+"""The table opens with so many rows for runs of characters. The tokens' rows follow."""
 
 _CACHED_WORDS = 1 << 16
 _LONGEST_WORD = 40
@@ -59,14 +61,23 @@ class Encoder(Protocol):
 
 
 def tokens_of(word: str, tokenizer: Tokenizer) -> list[int]:
-    """A word's tokens, whatever its case. Any character has some, if only its bytes."""
-    return [token.id for token in tokenizer.model.tokenize(f"▁{word.lower()[:_LONGEST_WORD]}")]
+    """A word's rows in the table, whatever its case and accents.
+
+    The vocabulary is English. A word of another script has a random row for each run of three
+    characters, so it is like the words that are spelled like it, and unlike all others.
+    """
+    short = word[:_LONGEST_WORD].lower()
+    plain = short if short.isascii() else tokenizer.normalizer.normalize_str(short)
+    if plain and plain.isascii():
+        return [SPELLINGS + token.id for token in tokenizer.model.tokenize(plain)]
+    marked = f"<<{short}>>"
+    return [key_of(marked[at : at + 3]) % SPELLINGS for at in range(len(marked) - 2)]
 
 
 class StaticEncoder:
     """Each distinct word is tokenised once, into a cache that is emptied when it is full."""
 
-    name = "static-1"
+    name = "static-2"
     setting = None
 
     def __init__(self, tokenizer: Tokenizer, table: Floats, capacity: int = _CACHED_WORDS) -> None:

@@ -44,7 +44,6 @@ BLOCKS: Mapping[str, Block] = {
 }
 
 _CHUNK = 256
-_KEPT_BYTES = 800_000_000
 
 
 @dataclass(slots=True)
@@ -124,32 +123,6 @@ class Featuriser:
     def of_reading(self, reading: Reading) -> Batch:
         blocks = {name: BLOCKS[name].compute(reading) for name in self.blocks}
         return Batch(blocks, reading.offsets, reading.owner, _confidence_gaps(reading))
-
-
-class FeatureTable:
-    """The features of a whole log, in bounded memory.
-
-    They are kept if they fit, and otherwise computed again for each batch that is taken.
-    """
-
-    def __init__(
-        self, featuriser: Featuriser, situations: Sequence[Situation], kept_bytes: int = _KEPT_BYTES
-    ) -> None:
-        self.featuriser = featuriser
-        self.situations = situations
-        step = max(len(situations) // _CHUNK, 1)
-        fits = featuriser(situations[::step]).nbytes * step * 2 <= kept_bytes
-        self._kept = featuriser(situations) if fits else None
-
-    def __len__(self) -> int:
-        return len(self.situations)
-
-    def take(self, situations: Ints, candidates: Ints | None = None) -> Batch:
-        """As `Batch.take`."""
-        if self._kept is not None:
-            return self._kept.take(situations, candidates)
-        batch = self.featuriser([self.situations[index] for index in situations])
-        return batch if candidates is None else batch.take(np.arange(len(situations)), candidates)
 
 
 def _confidence_gaps(reading: Reading) -> Floats:

@@ -45,7 +45,7 @@ class Transformer:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """A row of length 1 for each text. Texts of equal length run together, without padding."""
-        tokens = [self._tokenizer.encode(text).ids or [0] for text in texts]
+        tokens = [self.tokenizer.encode(text).ids or [0] for text in texts]
         order = sorted(range(len(texts)), key=lambda index: len(tokens[index]))
         parts = []
         for length, run in groupby((tokens[index] for index in order), len):
@@ -64,9 +64,9 @@ class Transformer:
         with weights.open("rb") as file:
             while block := file.read(1 << 20):
                 self.checksum = crc32(block, self.checksum)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(_MOST_TOKENS)
         pooling = folder / "1_Pooling" / "config.json"
         stated = json.loads(pooling.read_bytes()) if pooling.exists() else {}
         self._by_first_token = bool(stated.get("pooling_mode_cls_token"))

@@ -36,3 +36,17 @@ def test_a_word_cache_that_overflows_changes_nothing():
         got, wanted = small.encode(texts), shared.encode(texts)
         for field in ("vectors", "counts", "words", "traits", "offsets"):
             np.testing.assert_array_equal(getattr(got, field), getattr(wanted, field))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("荷", "鯨", "が", "か"), ("посылка", "скрипка", "택배", "طرد"), ("😀", "😡", "ก", "ั")],
+)
+def test_words_of_other_scripts_each_have_a_vector_of_their_own(words):
+    vectors = static_encoder().encode(words).vectors
+    assert vectors @ vectors.T == pytest.approx(np.eye(4), abs=0.5)
+
+
+def test_case_and_accents_do_not_change_a_words_vector():
+    first, second = static_encoder().encode(["Llegó", "llego"]).vectors
+    assert first @ second == pytest.approx(1)
