@@ -116,14 +116,14 @@ class Postgres(_Backend):
             capture_output=True,
         )
 
-    def url(self, database: str = "postgres") -> str:
-        return f"postgresql://nextact@127.0.0.1:{self.port}/{database}"
+    def url(self, user: str = "nextact") -> str:
+        return f"postgresql://{user}@127.0.0.1:{self.port}/postgres"
 
     def new_database(self) -> str:
-        """The URL of an empty database."""
-        name = f"db_{uuid.uuid4().hex}"
+        """The URL of a user with an empty schema, which costs a tenth of a whole database."""
+        name = f"user_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE USER {name}; CREATE SCHEMA AUTHORIZATION {name}")
         return self.url(name)
 
     def _command(self) -> list[str]:

@@ -195,6 +195,7 @@ def test_a_frozen_workers_job_is_taken_over_and_it_publishes_nothing_when_it_wak
 
     stale = wait_for(lambda: next(filter(is_in_a_job, parts.workers), None))
     os.killpg(stale.process.pid, signal.SIGSTOP)
+    query(parts, "UPDATE jobs SET lease_until = 0 RETURNING id")  # Spares waiting for it.
     route = f"/v1/trainings/{job}"
     wait_for(lambda: client.get(route).json().get("finished_at"), 300, pause=0.5)
     assert_feedback_to_one_moves_the_other(parts)

@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from nextact_models.algorithms.material import completed
 from nextact_models.algorithms.training import train
 from nextact_models.dialogue.situation import Candidate, Choice, Message, Situation
 from nextact_models.dialogue.training import TrainingConfig
@@ -34,14 +35,8 @@ class Marshmallow(World):
 
 def trained(algorithm):
     world = Marshmallow()
-    work = train(
-        [play(world, at_random)[0] for _ in range(200)], TrainingConfig(algorithm=algorithm), None
-    )
-    while True:
-        try:
-            next(work)
-        except StopIteration as done:
-            return done.value.scorer
+    log = [play(world, at_random)[0] for _ in range(200)]
+    return completed(train(log, TrainingConfig(algorithm=algorithm), None)).scorer
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchmarks.server import running, train
+from benchmarks.server import running, train, wait_for
 
 CANDIDATES = ["Let me look that up for you.", "It is on its way."]
 
@@ -38,8 +38,9 @@ def taught(api, **fields):
 
 
 @pytest.fixture(scope="module")
-def api(empty_storage):
-    with running(**empty_storage()) as server:
+def api(postgres):
+    """The dashboard's tests and the faults' train, promote and roll back on SQLite."""
+    with running(database_url=postgres.new_database()) as server:
         server.client.patch("/v1/policies/default", json={"online": False, "retrain": False})
         log = log_that_likes(1 - pick(server.client)[0])
         server.client.post("/v1/dialogues", content=log).raise_for_status()
@@ -72,11 +73,12 @@ def test_a_new_name_makes_a_new_policy(api):
 
 
 def test_a_cancelled_training_makes_no_version(api):
-    jobs = [api.post("/v1/trainings", json={"policy": name}).json() for name in ("c", "c", "d")]
-    for job in reversed(jobs):
-        cancelled = api.delete(f"/v1/trainings/{job['id']}").json()
-        assert job is not jobs[-1] or cancelled["status"] == "cancelled"
-    assert api.get("/v1/policies/d").json()["versions"] == []
+    route = f"/v1/trainings/{api.post('/v1/trainings', json={'policy': 'c'}).json()['id']}"
+    wait_for(lambda: api.get(route).json()["status"] != "queued")
+    assert api.delete(route).json()["status"] == "cancelled"
+    # One job runs at a time, so the cancelled one is over once the next has failed.
+    assert train(api, policy="c", since="2999-01-01")["error"].startswith("since")
+    assert api.get("/v1/policies/c").json()["versions"] == []
 
 
 def test_built_in_policies_cannot_be_trained_or_changed(api):
