@@ -149,7 +149,7 @@ class _Batch:
             return "duplicate"
         known = self._turns.get(about)
         thread = self.tail.threads.get(known.dialogue_id if known else judgement.dialogue_id or "")
-        if thread is None or (judgement.decision_id and not known):
+        if not (thread and thread.turns) or (judgement.decision_id and not known):
             return self._park(judgement)
         if judgement.dialogue_id not in (None, thread.id):
             return Refusal("dialogue_id", "is not the dialogue of that decision")

@@ -13,7 +13,9 @@ from nextact_service.logs.documents import LoggedMessage
 from nextact_service.logs.erasing import erase_user
 from nextact_service.logs.exporting import export
 from nextact_service.logs.importing import Found, import_dialogues, import_found
+from nextact_storage.log.appending import Judgement, append
 from nextact_storage.log.erasing import dialogues_before
+from nextact_storage.log.events import Feedback
 
 HI = {"role": "user", "content": "Hi"}
 HELLO = {"role": "assistant", "content": "Hello"}
@@ -91,6 +93,15 @@ def test_any_other_difference_is_that_lines_error(database):
     report = load(database, *changes.values())
     assert [error.detail.partition(":")[0] for error in report.errors] == list(changes)
     assert list(export(database)) == before
+
+
+def test_feedback_on_a_dialogue_with_no_turn_yet_waits_for_its_first(database):
+    load(database, dialogue(HI, ended=False))
+    with database.write() as connection:
+        early = Judgement(None, "d", None, 0.0, Feedback(reward=3.0))
+        assert append(connection, [early], 0.0) == ["pending"]
+    load(database, dialogue(HI, HELLO))
+    assert read_dialogue(database, "d")["messages"][1]["reward"] == 3
 
 
 def test_a_user_that_a_later_import_names_can_be_erased(database):
