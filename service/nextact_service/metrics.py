@@ -1,10 +1,9 @@
 """Prometheus metrics. No label holds anything that a caller wrote, so all are bounded."""
 
-import os
 from collections.abc import Iterable
 from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -33,10 +32,7 @@ def requests(method: str, route: str, status: int) -> Histogram:
 def exposition(status: Status | None) -> bytes:
     """Counters cover all of this server's processes. Gauges cover the whole deployment."""
     registry = CollectorRegistry()
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    else:
-        registry.register(REGISTRY)
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     registry.register(_Gauges(status))
     return generate_latest(registry)
 

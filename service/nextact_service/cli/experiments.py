@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
+from nextact_models.evaluation.intervals import PLANNED_UNITS
 from nextact_service.cli.context import (
     AsJson,
     DataDir,
@@ -61,7 +62,7 @@ def start(
     guardrail: Annotated[
         float | None, typer.Option(help="Stop an arm that is this much worse than the control.")
     ] = None,
-    planned_units: int = 5_000,
+    planned_units: int = PLANNED_UNITS,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:

@@ -49,8 +49,8 @@ class Overview(BaseModel):
     one_in: int = Field(description="Above 1, all is estimated from one dialogue in this many.")
     dialogues: int
     turns: int
-    measure: Literal["worth", "label"] = Field(description="`label` without rewards and ratings.")
-    worth: float | None = Field(description="The default policy's objective, per dialogue.")
+    measure: Literal["objective", "label"] = Field(description="`label` if there is no outcome.")
+    objective: float | None = Field(description="The default policy's objective, per dialogue.")
     rating: float | None
     label: float | None = Field(description="The mean label of the replies that were sent.")
     traffic: Timeline
@@ -71,8 +71,8 @@ def read_overview(database: Database, window: Window, now: float) -> Overview:
         one_in=one_in,
         dialogues=one_in * len(dialogues),
         turns=one_in * len(turns),
-        measure="label" if measure.labels_only else "worth",
-        worth=None if measure.labels_only else measure.of(dialogues),
+        measure="label" if measure.labels_only else "objective",
+        objective=None if measure.labels_only else measure.of(dialogues),
         rating=_mean(dialogue.rating for dialogue in dialogues),
         label=_mean_label(dialogues),
         traffic=_traffic(turns, one_in),

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 from sqlalchemy import Connection
 
+from nextact_models.evaluation.intervals import PLANNED_UNITS
 from nextact_service.errors import Conflict, Invalid, NotFound
 from nextact_service.input.fields import Amount, Id, Strict, Text
 from nextact_service.policies import Reference, Weight, check_policy
@@ -47,7 +48,7 @@ class ExperimentRequest(Strict):
         None, description="Stops an arm once it is shown to be worse than the control."
     )
     planned_units: int = Field(
-        5_000, ge=100, le=10**9, description="Intervals are at their tightest near this size."
+        PLANNED_UNITS, ge=100, le=10**9, description="Intervals are tightest near this size."
     )
 
 

@@ -19,23 +19,23 @@ def dialogue(name, age, turns=1, rating=None, policy=None, **reply):
 
 def test_an_empty_log_has_an_empty_overview(database):
     found = read_overview(database, "day", NOW)
-    assert (found.turns, found.worth, found.traffic.times, found.sources) == (0, None, [], [])
+    assert (found.turns, found.objective, found.traffic.times, found.sources) == (0, None, [], [])
 
 
 def test_a_missing_rating_is_unknown_and_a_missing_reward_is_zero(database, load):
     load([dialogue("a", 5, rating=5, reward=3), dialogue("b", 5, turns=3)])
     found = read_overview(database, "all", NOW)
     assert (found.one_in, found.dialogues, found.turns, found.rating) == (1, 2, 4, 5)
-    assert found.worth == pytest.approx(3 / 2 + 1)
+    assert found.objective == pytest.approx(3 / 2 + 1)
     assert sum(found.traffic.lines[0].values) == 4
 
 
 def test_labels_are_the_outcome_only_without_rewards_and_ratings(database, load):
     load([dialogue("a", 5, label=4), dialogue("b", 5, label=5)])
     found = read_overview(database, "all", NOW)
-    assert (found.measure, found.worth, found.outcome.lines[0].values) == ("label", None, [4.5])
+    assert (found.measure, found.objective, found.outcome.lines[0].values) == ("label", None, [4.5])
     load([dialogue("c", 5, rating=1)])
-    assert read_overview(database, "all", NOW).measure == "worth"
+    assert read_overview(database, "all", NOW).measure == "objective"
 
 
 def test_each_policy_has_its_own_line_with_gaps_where_nobody_rated(database, load):

@@ -26,7 +26,7 @@ const WINDOWS = [
   ["hour", "The last hour"],
 ];
 const MEASURES = {
-  worth:
+  objective:
     "What a dialogue was worth, by policy: rewards less costs, plus its rating on a scale of −1 to 1.",
   label:
     "The mean label of the replies sent, by policy. Rewards or ratings take over once there are any.",
@@ -104,12 +104,12 @@ function renderNothing(span) {
   return span && empty("No dialogue began in this window", el("p", "Choose a longer one above."));
 }
 
-function renderTiles({ one_in, dialogues, turns, worth, rating, label }) {
+function renderTiles({ one_in, dialogues, turns, objective, rating, label }) {
   const about = one_in > 1 ? "≈ " : "";
   return [
     tile("Dialogues", about + count(dialogues), `${(turns / dialogues).toFixed(1)} turns each`),
     tile("Turns", about + count(turns), "decisions logged"),
-    tile("Worth", number(worth), "of a dialogue"),
+    tile("Objective", number(objective), "of a dialogue"),
     tile("Rating", number(rating), "of a dialogue, 1 to 5"),
     tile("Label", number(label), "of a sent reply, 1 to 5"),
   ];
