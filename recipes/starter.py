@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from nextact_models.algorithms.supervised import jittered, label_loss, spreads
+from nextact_models.algorithms.retuning import jittered, label_loss, spreads
 from nextact_models.policy.builtin import FILES
 from nextact_models.policy.network import QNetwork
 from nextact_models.policy.scorer import Scorer

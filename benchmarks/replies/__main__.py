@@ -13,6 +13,8 @@ from benchmarks.replies.sets import SETS, Context, gain_of, read_contexts, summa
 from benchmarks.server import serving, train, wait_settled
 
 FOLDS = 5
+_DEADLINE_MS = 10_000
+"""So that a busy machine changes no choice."""
 
 Scores = list[list[float]]
 
@@ -21,7 +23,7 @@ def served_scores(
     taught: Sequence[Context], asked: Sequence[Context], **settings: object
 ) -> Scores:
     """What a new server prefers, after it has imported and trained on the taught contexts."""
-    with serving(**settings) as client:
+    with serving(deadline_ms=_DEADLINE_MS, **settings) as client:
         if taught:
             lines = "\n".join(json.dumps(_as_dialogue(context)) for context in taught)
             client.post("/v1/dialogues", content=lines).raise_for_status()
@@ -37,10 +39,14 @@ def served_scores(
                     "explore": False,
                     "dry_run": True,
                 },
-            ).raise_for_status()
+            )
+            .raise_for_status()
+            .json()
             for context in asked
         ]
-    return [[score["value"] for score in answer.json()["scores"]] for answer in answers]
+    if reasons := {answer["fallback"] for answer in answers} - {None}:
+        raise RuntimeError(f"some answers were not the policy's: {reasons}")
+    return [[score["value"] for score in answer["scores"]] for answer in answers]
 
 
 def _as_dialogue(context: Context) -> dict[str, object]:
@@ -67,12 +73,12 @@ def cross_validate(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds measure/")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of the three sets")
     parser.add_argument("--seed", type=int, default=1, help="deals the folds")
-    parser.add_argument("--encoder", help="a transformer to serve with")
+    parser.add_argument("--encoder", help="a transformer to serve with; the peers are left out")
     parser.add_argument("--only", choices=("day-one", "trained"))
     arguments = parser.parse_args()
-    contexts = read_contexts(arguments.data / "measure")
+    contexts = read_contexts(arguments.data)
 
     def show(name: str, tried: dict[str, Scores]) -> None:
         """Prints the best of the settings that were tried."""
@@ -87,12 +93,15 @@ def main() -> None:
 
     print(" " * 24, *(name.rjust(17) for name in (*SETS, "mean")))
     served = partial(served_scores, **({"encoder": arguments.encoder} if arguments.encoder else {}))
-    if arguments.only != "trained":
+    day_one, trained = arguments.only != "trained", arguments.only != "day-one"
+    if day_one:
         show("day one: nextact", {"": served([], contexts)})
+    if day_one and not arguments.encoder:
         show("  longest reply", {"": [list(map(len, context.replies)) for context in contexts]})
         show("  cross-encoder", {f"last {n}": cross_encoder_scores(contexts, n) for n in (1, 3)})
-    if arguments.only != "day-one":
+    if trained:
         show("trained: nextact", {"": cross_validate(contexts, served, arguments.seed)})
+    if trained and not arguments.encoder:
         tried = {
             str(each): cross_validate(contexts, each.scores, arguments.seed) for each in WABBITS
         }

@@ -3,8 +3,10 @@
 import random
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from statistics import fmean
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 import torch
@@ -20,16 +22,21 @@ def cross_encoder_scores(contexts: Sequence[Context], messages: int) -> list[lis
     """The query is the last few messages."""
     tokenizer = AutoTokenizer.from_pretrained(CROSS_ENCODER)
     model = AutoModelForSequenceClassification.from_pretrained(CROSS_ENCODER).eval()
-    scores = []
-    for context in contexts:
-        query = " ".join(message["content"] for message in context.messages[-messages:])
-        queries = [query] * len(context.replies)
-        pairs = tokenizer(
-            queries, context.replies, padding=True, truncation=True, return_tensors="pt"
+    pairs = [
+        (" ".join(message["content"] for message in context.messages[-messages:]), reply)
+        for context in contexts
+        for reply in context.replies
+    ]
+    lengths = [len(tokenizer(*pair, truncation=True)["input_ids"]) for pair in pairs]
+    scores = torch.empty(len(pairs))
+    # Pairs of like length run together, so that little time goes on padding.
+    for part in torch.tensor(lengths).argsort().split(16):
+        inputs = tokenizer(
+            [pairs[index] for index in part], padding=True, truncation=True, return_tensors="pt"
         )
-        with torch.inference_mode():
-            scores.append(model(**pairs).logits[:, 0].tolist())
-    return scores
+        with torch.no_grad():
+            scores[part] = model(**inputs).logits[:, 0]
+    return [each.tolist() for each in scores.split([len(each.replies) for each in contexts])]
 
 
 class Wabbit(NamedTuple):
@@ -42,7 +49,6 @@ class Wabbit(NamedTuple):
     """Whether it is taught each label less the mean of its context, as nextact in effect is."""
 
     def scores(self, taught: Sequence[Context], asked: Sequence[Context]) -> list[list[float]]:
-        workspace = Workspace(f"--quiet -b 20 {self.options}")
         examples = [
             f"{label - (fmean(context.labels) if self.centred else 3)} "
             + self._features(context, reply)
@@ -50,9 +56,11 @@ class Wabbit(NamedTuple):
             for reply, label in zip(context.replies, context.labels, strict=True)
         ]
         chance = random.Random(0)
-        for _ in range(self.passes):
-            for example in chance.sample(examples, len(examples)):
-                workspace.learn(example)
+        with NamedTemporaryFile("w", encoding="utf-8") as file:
+            for _ in range(self.passes):
+                print("\n".join(chance.sample(examples, len(examples))), file=file, flush=True)
+            # Given a file, it learns from it at once, and far sooner than from a call a line.
+            workspace = Workspace(f"--quiet -b 20 {self.options}", data=file.name)
         scores = [
             [workspace.predict(self._features(context, reply)) for reply in context.replies]
             for context in asked
@@ -75,5 +83,6 @@ WABBITS = [
 ]
 
 
+@cache
 def _words(text: str) -> list[str]:
     return re.sub("[|:]", " ", text).split()

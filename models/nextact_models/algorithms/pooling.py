@@ -2,8 +2,11 @@
 
 Left apart, ten replies make 45 pairs: each reply would count nine times, and would be found again
 among the held-out labels, which would then reward learning by heart.
+
+A comparison that is made again is fresh evidence, as when a bot's canned replies recur.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
@@ -20,18 +23,23 @@ _Votes = dict[bytes, tuple[Candidate, list[float]]]
 
 
 def pool_comparisons(turns: Iterable[tuple[Turn, str]]) -> list[tuple[Turn, str]]:
-    """Joins equal contexts in which nothing was sent. A reply's label is the mean of its own.
+    """Joins equal contexts in which nothing was sent and one or two replies are labelled.
 
-    Each turn comes with its dialogue's id, and a joined one keeps the first.
+    A reply's label is the mean of its own. The second occurrences of comparisons are joined apart
+    from the first, and so on. Each turn comes with its dialogue's id; a joined one keeps the first.
     """
     found: list[tuple[Turn, str]] = []
-    places: dict[bytes, int] = {}
+    places: dict[tuple[bytes, int], int] = {}
+    made: Counter[tuple[bytes, frozenset[bytes]]] = Counter()
     pools: dict[int, _Votes] = {}
     for turn, dialogue in turns:
-        if turn.sent is not None:
+        if turn.sent is not None or len(turn.labels) > 2:
             found.append((turn, dialogue))
             continue
-        context = _key((turn.situation.messages, turn.situation.features))
+        said = _key((turn.situation.messages, turn.situation.features))
+        compared = frozenset(_key(turn.situation.candidates[index]) for index in turn.labels)
+        made[said, compared] += 1
+        context = said, made[said, compared]
         if context not in places or len(pools[places[context]]) >= _MOST_REPLIES:
             places[context], pools[len(found)] = len(found), {}
             found.append((turn, dialogue))

@@ -6,12 +6,12 @@ from nextact_models.algorithms.bottleneck import bottleneck, bottleneck_rollouts
 from nextact_models.algorithms.fitted_q import fitted_q
 from nextact_models.algorithms.heuristic import heuristic
 from nextact_models.algorithms.material import Fit
-from nextact_models.algorithms.myopic import supervised
 from nextact_models.algorithms.q_function import q_function
 from nextact_models.algorithms.q_learning import q_learning
 from nextact_models.algorithms.reinforce import reinforce
 from nextact_models.algorithms.reinforce_critic import reinforce_critic
 from nextact_models.algorithms.state_abstraction import state_abstraction
+from nextact_models.algorithms.supervised import supervised
 from nextact_models.dialogue.training import Algorithm
 
 ALGORITHMS: Mapping[Algorithm, Fit] = {

@@ -10,10 +10,10 @@ from msgspec import structs
 from nextact_models.algorithms.advice import advise
 from nextact_models.algorithms.checks import HeldOut, find_harm
 from nextact_models.algorithms.grouping import group
+from nextact_models.algorithms.labels import fit_labels
 from nextact_models.algorithms.material import Material, mapped
 from nextact_models.algorithms.registry import ALGORITHMS
 from nextact_models.algorithms.report import describe_change, describe_states
-from nextact_models.algorithms.supervised import fit_labels
 from nextact_models.algorithms.transitions import newest, read_log
 from nextact_models.dialogue.history import Dialogue
 from nextact_models.dialogue.objective import Yardstick

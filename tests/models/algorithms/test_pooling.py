@@ -21,6 +21,14 @@ def test_turns_that_really_happened_each_count():
     assert pool_comparisons(turns) == turns
 
 
+def test_a_comparison_that_is_made_again_counts_again():
+    pairs = [pair("Hi", "a", "b"), pair("Hi", "b", "a"), pair("Hi", "b", "c")]
+    assert [turn.labels for turn, _ in pool_comparisons(pairs)] == [
+        {0: 5, 1: 3, 2: 1},
+        {0: 5, 1: 1},
+    ]
+
+
 def test_a_context_with_very_many_replies_is_pooled_in_parts():
     pooled = pool_comparisons(pair("Hi", f"good {n}", f"bad {n}") for n in range(100))
     assert [len(turn.labels) for turn, _ in pooled] == [64, 64, 64, 8]

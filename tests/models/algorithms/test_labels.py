@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from benchmarks.replies.everyday import CASES
+from nextact_models.algorithms.labels import fit_labels
 from nextact_models.algorithms.material import completed
-from nextact_models.algorithms.supervised import fit_labels
 from nextact_models.dialogue.history import Dialogue, Turn
 from nextact_models.dialogue.situation import Candidate, Message, Situation
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
 
 
-def fitted(examples):
+def fitted(examples, sent=0):
     log = [
         Dialogue(
             id=str(n),
-            turns=[Turn(decision_id=str(n), situation=situation, sent=0, labels=labels)],
+            turns=[Turn(decision_id=str(n), situation=situation, sent=sent, labels=labels)],
         )
         for n, (situation, labels) in enumerate(examples)
     ]
@@ -43,6 +43,14 @@ def test_replies_that_differ_in_one_word_are_learned_state_by_state(messages, re
         for state in (0, 1)
         for reply in (0, 1)
     )
+    assert scorer.score(situations).q == pytest.approx([1, -1, -1, 1], abs=0.4)
+
+
+def test_a_few_canned_contexts_that_are_labelled_again_and_again_are_learned_in_full():
+    situations = [asked(said, "Take the red one", "Take the blue one") for said in ("warm", "cold")]
+    labels = ({0: 5, 1: 1}, {0: 1, 1: 5})
+    scorer, report = fitted([*zip(situations, labels, strict=True)] * 50, sent=None)
+    assert report["labels"] == 200
     assert scorer.score(situations).q == pytest.approx([1, -1, -1, 1], abs=0.4)
 
 
