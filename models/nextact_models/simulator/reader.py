@@ -144,7 +144,8 @@ def _gather(
         for at in range(remembered + 1, count, 2):
             column = columns[at] - first - 3 * width
             if uses[column] > 1:
-                weights[at] *= 1 + np.log(uses[column]) / 2
+                # Twice counts double, so that steps can be counted. Endless repeats level off.
+                weights[at] *= 3 - 2 / uses[column]
             uses[column] = 0
         offsets[row + 1] = count
 
