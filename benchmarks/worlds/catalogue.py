@@ -1,6 +1,7 @@
 """The worlds, by name."""
 
 from benchmarks.worlds.claims import Claims
+from benchmarks.worlds.market import Market
 from benchmarks.worlds.retention import Retention
 from benchmarks.worlds.router import Router
 from benchmarks.worlds.showroom import Showroom
@@ -17,4 +18,5 @@ WORLDS: dict[str, type[World]] = {
     "showroom": Showroom,
     "tutor": Tutor,
     "claims": Claims,
+    "market": Market,
 }

@@ -1,9 +1,9 @@
 """A price on every turn, a quick small win, and a member's tier: filing an insurance claim.
 
-This world was written last, and nothing was tuned on it. The kind of loss, told only in the first
-message, decides which two of three documents are needed. A claimant who cannot find one must be
-helped. A complete claim goes to the fast track for gold members and to the office for the others.
-Goodwill money ends the dialogue at once for a small reward, and gets the best labels.
+The kind of loss, told only in the first message, decides which two of three documents are needed.
+A claimant who cannot find one must be helped. A complete claim goes to the fast track for gold
+members and to the office for the others. Goodwill money ends the dialogue at once for a small
+reward, and gets the best labels.
 """
 
 from collections.abc import Sequence

@@ -61,8 +61,8 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     typical_rating: float = _NEUTRAL
     outcomes: int = 0
     """How many ratings, and rewards other than zero, the log has."""
-    wins: int = 0
-    """The same without the negative rewards."""
+    wins: float = 0.0
+    """How many ratings it has, and rewards by `as_win`."""
 
     @classmethod
     def of_log(cls, objective: Objective, dialogues: Iterable[Dialogue]) -> "Yardstick":
@@ -77,7 +77,7 @@ class Yardstick(Struct, frozen=True, kw_only=True):
         rated = len(ratings) if objective.rating else 0
         outcomes = rated + sum(map(bool, rewards))
         yardstick = cls.of_feedback(objective, worths, ratings, labels_only=not outcomes)
-        wins = rated + sum(reward > 0 for reward in rewards)
+        wins = rated + sum(map(yardstick.as_win, rewards))
         return structs.replace(yardstick, outcomes=outcomes, wins=wins)
 
     @classmethod
@@ -121,6 +121,10 @@ class Yardstick(Struct, frozen=True, kw_only=True):
 
     def of_turn(self, turn: Turn) -> float:
         return self.of_worth(self.objective.of_turn(turn))
+
+    def as_win(self, reward: float) -> float:
+        """From 0 to 1. Small change says little of how the real prize is won."""
+        return max(0.0, min(reward / self.scale, 1.0)) ** 2
 
     def of_rating(self, rating: float) -> float:
         """What the terminal turn earns besides its own worth. A missing rating is not zero."""

@@ -104,9 +104,10 @@ class Learner:
                     self._learn_labels(change)
                 self._learn_outcomes(change)
                 search.note_ending(change)
-        # The version's own counts include what was replayed.
-        search.age, search.wins = events, max(search.wins - trained.wins, trained.wins)
-        tally.outcomes = max(tally.outcomes - trained.outcomes, trained.outcomes)
+        search.age = events
+        if not trained.labels_only:
+            # The version's own counts include what was replayed.
+            search.wins, tally.outcomes = trained.wins, trained.outcomes
         self._views.forget()
         self._state.roster.replayed_at = self._state.roster.time
         # What a version has fitted predicts its own training data too well to be judged on them.
@@ -235,9 +236,6 @@ class Learner:
         news = before is None or before.feedback != after.feedback
         was_sure = tally.is_sure_of_size
         tally.note_worth(after.key, self._worth(after.turn))
-        if news and (after.turn.reward or after.rating is not None):
-            tally.outcomes += 1
-            state.search.wins += after.rating is not None or self._is_win(after.turn)
         phi = self._admit(self._views.of(after.turn), after.sent)
         if state.outcomes is None:
             state.outcomes = Regression.start(
@@ -245,7 +243,12 @@ class Learner:
             )
         yardstick = tally.yardstick(self._objective)
         if yardstick.scale != state.outcomes.unit:
+            state.search.note_unit(yardstick.scale / state.outcomes.unit if was_sure else 1.0)
             state.outcomes.change_unit(yardstick.scale, mistaken=not was_sure)
+        if news and (after.turn.reward or after.rating is not None):
+            tally.outcomes += 1
+            reward = self._objective.reward * (after.turn.reward or 0.0)
+            state.search.wins += after.rating is not None or yardstick.as_win(reward)
         if tally.rated:
             state.outcomes.recentre(self._objective.of_rating(yardstick.typical_rating))
         if news and tally.rated and after.rating is not None:
@@ -299,9 +302,6 @@ class Learner:
             return 1.0
         most = _PLANNED_NOISE_AFTER_CHANGE if outcomes.changed_at else _PLANNED_NOISE
         return 1.0 + (most - 1.0) * min(self._state.tally.continuing / _PLANNED, 1.0)
-
-    def _is_win(self, turn: Turn) -> bool:
-        return self._objective.reward * (turn.reward or 0.0) > 0
 
     def _worth(self, turn: Turn) -> float:
         return max(-LARGEST, min(LARGEST, self._objective.of_turn(turn)))

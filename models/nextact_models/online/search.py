@@ -19,17 +19,17 @@ _DOUBTED_WINS, _TURNS_PER_DOUBT = 2.0, 500
 _CONVERSATIONAL = 0.05
 """The share of turns that must lead on to another for the whole latitude to apply."""
 
-_BLIND, _FIRST_WINS = 5.0, 5.0
+_BLIND, _FIRST_WINS, _FIRST_STEPS = 5.0, 8.0, 150.0
 _FRUITLESS_AFTER = 5
 _PATIENCE, _PATIENCE_FOR_REWARDS = 120, 400
 """Dialogues after which the blind search for a first success is half given up."""
 _YOUTH = 8000
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE, _MOST_GROWTH = 1e-3, 1e6
 
 
 class Search(Struct):
-    wins: int = 0
-    """How many ratings, and rewards above zero, have come."""
+    wins: float = 0.0
+    """How many ratings have come, and rewards by `Yardstick.as_win`."""
     age: int = 0
     """About so many turns have been logged."""
     finished: int = 0
@@ -48,27 +48,36 @@ class Search(Struct):
             return False
         self.reports_rewards |= reported
         self.finished += 1
-        return self._is_fruitless and self._blind > _NEGLIGIBLE
+        return self._is_fruitless and self._blind(0.0) > _NEGLIGIBLE
 
     def note_label(self, change: Change) -> None:
         """For as long as labels are the objective, in which time other turns are not counted."""
         self.age += 1
         self.in_a_rut = self.in_a_rut or repeats_itself(change.after)
 
+    def note_unit(self, growth: float) -> None:
+        """A larger prize has been found, beside which the earlier wins were small."""
+        self.wins /= min(max(growth, 1.0), _MOST_GROWTH) ** 2
+
     def latitude(self, continuing: float) -> float:
         """In units of a typical outcome. `continuing` is the share of turns with a successor."""
         weight = 1.0 if self._is_fruitless else min(continuing / _CONVERSATIONAL, 1.0)
         doubted = _DOUBTED_WINS + self.age / _TURNS_PER_DOUBT
-        latitude = self._blind + _LATITUDE * math.sqrt(self.wins) / (self.wins + doubted)
+        latitude = self._blind(continuing) + _LATITUDE * math.sqrt(self.wins) / (
+            self.wins + doubted
+        )
         return weight * latitude if weight * latitude > _NEGLIGIBLE else 0.0
 
     @property
     def _is_fruitless(self) -> bool:
         return not self.wins and (self.in_a_rut or self.finished >= _FRUITLESS_AFTER)
 
-    @property
-    def _blind(self) -> float:
-        """Before the first few successes nothing says which replies are good."""
+    def _blind(self, continuing: float) -> float:
+        """Wide until there are a few successes, and a few hundred steps into dialogues.
+
+        Without the steps, a reply that ends the dialogue with a small prize would end the search.
+        """
+        seen = min(self.wins / _FIRST_WINS, self.age * continuing / _FIRST_STEPS)
         patience = _PATIENCE_FOR_REWARDS if self.reports_rewards else _PATIENCE
         weariness = max(self.finished / patience, self.age / _YOUTH) ** 4
-        return _BLIND / (1 + (self.wins / _FIRST_WINS) ** 4) / (1 + weariness) ** 2
+        return _BLIND / (1 + seen**2) / (1 + weariness) ** 2

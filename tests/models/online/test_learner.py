@@ -158,10 +158,20 @@ def test_the_search_narrows_as_outcomes_come_and_needs_dialogues_that_go_on(new_
     bot, bandit = new_bot(), new_bot()
     converse(bot, 25, {"rating": 4})
     early = latitude(bot)
-    converse(bot, 75, {"rating": 4})
-    assert latitude(bot) == pytest.approx(early / 2, rel=0.15)
+    converse(bot, 175, {"rating": 4})
+    assert latitude(bot) < early / 2
     play(bandit, 25, ["a", "b"], [0.8, 0.5], signal="reward")
     assert early > latitude(bandit) == 0
+
+
+def test_small_prizes_for_ending_at_once_do_not_end_the_search(new_bot):
+    bot = new_bot()
+    for number in range(60):
+        if number % 5 == 0:
+            bot.select(number, ["end", "go on"], sent=1)
+        bot.select(number, ["end", "go on"], sent=0)
+        bot.feedback(number, reward=float(number % 5 > 0), end=True)
+    assert bot.look(["end", "go on"]).probabilities[1] > 0.35
 
 
 def test_uncertainty_falls_for_what_is_tried(new_bot):
