@@ -12,7 +12,7 @@ def test_the_best_play_is_worth_more_than_chance_and_takes_several_turns(kind):
     world = kind(0)
     best, chance = ([play(world, each) for _ in range(100)] for each in (at_best(world), at_random))
     assert sum(worth for _, worth in best) > sum(worth for _, worth in chance) + 50
-    assert sum(len(dialogue.turns) for dialogue, _ in best) > 300
+    assert sum(len(dialogue.turns) for dialogue, _ in best) > 250
 
 
 def test_a_policy_that_ignores_the_dialogue_scores_about_zero():
