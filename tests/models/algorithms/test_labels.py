@@ -54,6 +54,19 @@ def test_a_few_canned_contexts_that_are_labelled_again_and_again_are_learned_in_
     assert scorer.score(situations).q == pytest.approx([1, -1, -1, 1], abs=0.4)
 
 
+def test_a_taste_that_depends_on_the_message_is_learned_from_texts_that_never_recur():
+    chance, words = random.Random(0), " ".join(case[2] for case in CASES).replace(".", "").split()
+
+    def example(asks):
+        said, short, long = (" ".join(chance.sample(words, count)) for count in (5, 3, 9))
+        return asked(said + ".?"[asks], short, long), {asks: 4.5, 1 - asks: 1.5}
+
+    scorer, report = fitted(example(n % 2) for n in range(200))
+    q = scorer.score([example(n % 2)[0] for n in range(100)]).q.reshape(-1, 2)
+    assert report["hidden_layer_steps"] > 0
+    assert np.mean(q.argmax(1) == np.arange(100) % 2) > 0.9
+
+
 def test_misleading_confidences_are_overruled():
     offered = [Candidate("Here you go.", confidence=0.9), Candidate("Here it is.", confidence=0.1)]
     situation = Situation([], offered)
