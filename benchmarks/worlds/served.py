@@ -11,6 +11,9 @@ from benchmarks.worlds.exam import Exam
 from nextact_models.dialogue.situation import Message, Situation
 from nextact_service.demo.world import World
 
+_PAUSES = (100, 375, 625, 800)
+"""When to let training catch up. Without pauses, a script outruns it as no crowd of users would."""
+
 
 def served_curve(world: World, exam: Exam, marks: Sequence[int]) -> Iterator[float]:
     """A new server's share of best after each of these numbers of dialogues."""
@@ -22,6 +25,8 @@ def served_curve(world: World, exam: Exam, marks: Sequence[int]) -> Iterator[flo
         for mark in marks:
             while world.dialogues < mark:
                 converse(client, world)
+                if world.dialogues in _PAUSES:
+                    wait_settled(client)
             wait_settled(client)
             yield exam.sit(best, mark)
 
