@@ -12,6 +12,8 @@ from benchmarks.intervals import estimate
 from benchmarks.online.choosers import WABBITS, Round, served_choices
 from benchmarks.replies.sets import SETS, Context, read_contexts
 
+_FIRST_SEED = 100
+
 
 def _rounds(contexts: Sequence[Context], seed: int, *, with_sources: bool) -> list[Round]:
     chance, rounds = random.Random(seed), []
@@ -39,6 +41,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of the three sets")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
+    seeds = range(_FIRST_SEED, _FIRST_SEED + arguments.seeds)
     contexts = read_contexts(arguments.data)
     by_set = [[each for each in contexts if each.set == name] for name in SETS]
 
@@ -47,8 +50,7 @@ def main() -> None:
     print("| gain |", " | ".join(SETS), "| mean |\n" + "|---" * (len(SETS) + 2) + "|")
     for task, with_sources in (("with sources", True), ("text only", False)):
         passes = [
-            [_rounds(own, seed, with_sources=with_sources) for seed in range(arguments.seeds)]
-            for own in by_set
+            [_rounds(own, seed, with_sources=with_sources) for seed in seeds] for own in by_set
         ]
         # A set that names no sources is the same in both tasks, and is played once.
         for name, runs in zip(SETS, passes, strict=True):

@@ -20,7 +20,7 @@ from benchmarks.worlds.wabbit import Wabbit, grid
 MARKS = {"nextact": (250, 500, 1000), "peer": (250, 500, 1000, 2000)}
 _TUNING_SEED = 99
 _TUNING_DIALOGUES = 600
-_FIRST_SEED = 100
+_FIRST_SEED = 200
 
 Run = dict[str, Any]
 

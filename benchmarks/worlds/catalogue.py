@@ -5,6 +5,7 @@ from benchmarks.worlds.market import Market
 from benchmarks.worlds.retention import Retention
 from benchmarks.worlds.router import Router
 from benchmarks.worlds.showroom import Showroom
+from benchmarks.worlds.switchboard import Switchboard
 from benchmarks.worlds.tailor import Tailor
 from benchmarks.worlds.tutor import Tutor
 from nextact_service.demo.help_desk import HelpDesk
@@ -19,4 +20,5 @@ WORLDS: dict[str, type[World]] = {
     "tutor": Tutor,
     "claims": Claims,
     "market": Market,
+    "switchboard": Switchboard,
 }

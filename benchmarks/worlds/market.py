@@ -1,9 +1,9 @@
 """A hidden budget, a safe low price, and a pitch that must fit: haggling over a used camera.
 
-This world was written last, and nothing was tuned on it. Asking shows the buyer's budget. Showing
-the quality that they said they care about raises it by one step, and showing the other does
-nothing. A price within the budget is accepted, and the reward is the margin. One above it drives
-half of the buyers away. The lowest price always sells, and gets the best labels.
+Asking shows the buyer's budget. Showing the quality that they said they care about raises it by
+one step, and showing the other does nothing. A price within the budget is accepted, and the reward
+is the margin. One above it drives half of the buyers away. The lowest price always sells, and gets
+the best labels.
 """
 
 from collections.abc import Sequence

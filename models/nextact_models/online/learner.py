@@ -37,7 +37,7 @@ from nextact_models.policy.packing import pack, unpack
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_models.policy.slots import Kind
 
-_TIMID, _BOLDNESS, _WARM_UP = 0.2, 0.6, 1000
+_TIMID, _BOLDNESS, _WARM_UP = 0.1, 0.6, 1000
 """The draws widen, and are half-way after so many lessons: the longer a policy has run, the
 longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
 _CURIOSITY, _LATE_CURIOSITY = 1.6, 0.2

@@ -84,7 +84,7 @@ class Views:
         label, outcome = (q, zero) if trained.labels_only else (zero, trained.scale * q)
         costs = self._objective.cost * costs_of(scored.reading.candidates)
         offsets, softened = scored.reading.offsets, np.zeros(len(turns))
-        if scored.going_on is not None:
+        if scored.sight.layer is not None:
             net = (scored.q - costs.clip(-trained.limit, trained.limit) / trained.scale).astype(
                 np.float32
             )

@@ -27,6 +27,7 @@ from nextact_models.policy.slots import (
     Terms,
     key_for,
 )
+from nextact_models.simulator.lookahead import Sight
 from nextact_models.text.arrays import Bags, Flags, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.features import Batch
@@ -34,8 +35,9 @@ from nextact_models.text.hashed import named
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
-_SOURCE, _REPLY, _FEATURE, _STYLE = 0.6, 0.5, 0.5, 0.2
-_LEVEL, _VALUE, _CONFIDENCE, _LAYER, _CUE = 1.0, 0.6, 3.0, 0.1, 0.05
+_SOURCE, _REPLY, _FEATURE, _STYLE = 0.6, 0.5, 0.5, 0.14
+_LEVEL, _VALUE, _CONFIDENCE, _CUE = 1.0, 0.6, 3.0, 0.11
+_LABEL_LAYER, _OUTCOME_LAYER = 0.03, 0.1
 _SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.6, 0.4, 0.6, 0.6, 1.0
 
 DISTRUST = -1 / _VALUE
@@ -71,15 +73,15 @@ class Basis(NamedTuple):
         return phi[:, :width]
 
 
-def basis_of(
-    reading: Reading, batch: Batch, layer: Floats, q: Floats, abstract: Sequence[str] | None
-) -> Basis:
-    """`layer` and `q` are the network's last layer and output; `abstract` names the states."""
+def basis_of(reading: Reading, batch: Batch, phi: Floats, sight: Sight) -> Basis:
+    """`phi` is the label network's last layer, which is read unless another network gave Q."""
+    q, abstract = sight.q, sight.states
+    layer, scale = (phi, _LABEL_LAYER) if sight.layer is None else (sight.layer, _OUTCOME_LAYER)
     cues, habits = batch.blocks["reply_cues"], batch.blocks["reply_style"]
     assert isinstance(habits, Bags)
     assert isinstance(cues, np.ndarray)
     dense = np.empty((reading.size, LAYER + layer.shape[1]), np.float32)
-    _fill_dense(q, batch.confidence, cues, layer, dense)
+    _fill_dense(q, batch.confidence, cues, layer, scale, dense)
 
     style = habits.columns.reshape(reading.size, -1)
     marks = _blank(reading.size, 2 + style.shape[1])
@@ -115,7 +117,9 @@ def _extended(fixed: Hashed, given: Sequence[Features | None], kind: Kind, scale
 
 
 @compiled
-def _fill_dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, dense: Floats) -> None:
+def _fill_dense(
+    q: Floats, gaps: Floats, cues: Floats, layer: Floats, scale: float, dense: Floats
+) -> None:
     for row in range(len(dense)):
         dense[row, LEVEL], dense[row, VALUE] = _LEVEL, _VALUE * q[row]
         # The confidence gap has its own wide prior, so misleading confidences are soon overruled.
@@ -123,7 +127,7 @@ def _fill_dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, dense: Flo
         for at in range(cues.shape[1]):
             dense[row, CUES + at] = _CUE * cues[row, at]
         for at in range(layer.shape[1]):
-            dense[row, CUES + cues.shape[1] + at] = _LAYER * layer[row, at]
+            dense[row, CUES + cues.shape[1] + at] = scale * layer[row, at]
 
 
 @compiled

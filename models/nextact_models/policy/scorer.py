@@ -37,15 +37,14 @@ class Scored(NamedTuple):
     batch: Batch
     phi: Floats
     """The label network's."""
-    q: Floats
-    """In the yardstick's units, and before cost."""
     liking: Floats
     """The label network's θ · φ. It is Q, unless the version looks ahead."""
-    states: Sequence[str] | None
-    """The abstract state of each situation."""
-    going_on: Floats | None
-    layer: Floats
-    """The last layer of the network that gave Q."""
+    sight: Sight
+
+    @property
+    def q(self) -> Floats:
+        """In the yardstick's units, and before cost."""
+        return self.sight.q
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +81,7 @@ class Scorer:
         batch = self.featuriser.of_reading(reading)
         liking, phi = self.weights(batch)
         sight = self.lookahead.look(reading, liking) if self.lookahead else Sight(liking)
-        layer = phi if sight.layer is None else sight.layer
-        return Scored(reading, batch, phi, sight.q, liking, sight.states, sight.going_on, layer)
+        return Scored(reading, batch, phi, liking, sight)
 
     def foresee(self, situations: Sequence[Situation]) -> Foresight | None:
         """A row for each candidate, in reward units. None if the version has no simulator."""
@@ -95,12 +93,12 @@ class Scorer:
 
     def basis(self, scored: Scored) -> Basis:
         """The features of the linear head."""
-        return basis_of(scored.reading, scored.batch, scored.layer, scored.q, scored.states)
+        return basis_of(scored.reading, scored.batch, scored.phi, scored.sight)
 
     def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
         scored = self.score(situations)
         basis = self.basis(scored)
-        return self.head.choose(situations, exploration, basis, scored.q, scored.going_on)
+        return self.head.choose(situations, exploration, basis, scored.q, scored.sight.going_on)
 
     def with_online(self, published: bytes) -> "Scorer":
         """The same version with the online learner's head."""

@@ -41,7 +41,7 @@ def test_it_clearly_beats_the_policy_of_the_same_labels(trained):
 
 def test_auto_groups_answers_by_what_they_mean_and_not_by_their_words(trained, log):
     situations = [turn.situation for dialogue in log[:200] for turn in dialogue.turns]
-    named = list(zip(situations, trained.scorer.score(situations).states, strict=True))
+    named = list(zip(situations, trained.scorer.score(situations).sight.states, strict=True))
     states = {
         meaning: [
             state for each, state in named if each.messages[-1].content.startswith(ANSWERS[meaning])
