@@ -133,8 +133,11 @@ class Yardstick(Struct, frozen=True, kw_only=True):
 
 
 def label_weight(outcomes: int) -> float:
-    """A handful of outcomes tell few replies apart, so labels fade to a tie-break by degrees."""
-    return max(1 / (1 + outcomes), TIE_BREAK)
+    """One or two outcomes tell no replies apart, so labels fade to a tie-break over the first ten.
+
+    They must not linger: where rewards are rare, values are small, and a flatterer would win.
+    """
+    return max(1 / (1 + outcomes**2), TIE_BREAK)
 
 
 def _clip(value: float, limit: float) -> float:

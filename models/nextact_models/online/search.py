@@ -24,6 +24,8 @@ _FRUITLESS_AFTER = 5
 _PATIENCE, _PATIENCE_FOR_REWARDS = 120, 400
 """Dialogues after which the blind search for a first success is half given up."""
 _YOUTH = 8000
+_ENCOURAGING = 4.0
+"""So many successes double that patience."""
 _NEGLIGIBLE, _MOST_GROWTH = 1e-3, 1e6
 
 
@@ -79,5 +81,6 @@ class Search(Struct):
         """
         seen = min(self.wins / _FIRST_WINS, self.age * continuing / _FIRST_STEPS)
         patience = _PATIENCE_FOR_REWARDS if self.reports_rewards else _PATIENCE
-        weariness = max(self.finished / patience, self.age / _YOUTH) ** 4
+        spent = max(self.finished / patience, self.age / _YOUTH)
+        weariness = (spent / (1 + self.wins / _ENCOURAGING)) ** 4
         return _BLIND / (1 + seen**2) / (1 + weariness) ** 2
