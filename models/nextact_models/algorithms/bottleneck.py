@@ -63,6 +63,7 @@ def by_network(
 ) -> Fitted:
     if any(turn.labels for turn in material.log.turns):
         tie_break = max(tie_break, label_weight(material.yardstick.outcomes))
+    tie_break *= material.yardstick.fullness
     lookahead = Lookahead(
         material.grouping.abstraction,
         material.log.reader,

@@ -13,6 +13,7 @@ TIE_BREAK = 0.01
 """What the best label adds to a value, in typical outcomes, once many outcomes have come."""
 
 _NEUTRAL = 3.0
+_OFTEN, _EMPTIEST = 0.25, 0.1
 _LARGEST = sys.float_info.max / 8
 
 
@@ -63,13 +64,17 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     """How many ratings, and rewards other than zero, the log has."""
     wins: float = 0.0
     """How many ratings it has, and rewards by `as_win`."""
+    fullness: float = 1.0
+    """Below 1 where few dialogues earn anything. Values are then small, and so must labels be."""
 
     @classmethod
     def of_log(cls, objective: Objective, dialogues: Iterable[Dialogue]) -> "Yardstick":
         worths: list[float] = []
         ratings: list[float] = []
         rewards: list[float] = []
+        count = 0
         for dialogue in dialogues:
+            count += 1
             rewards.extend(objective.reward * turn.reward for turn in dialogue.turns if turn.reward)
             worths.extend(objective.of_turn(turn) for turn in dialogue.turns)
             if dialogue.rating is not None:
@@ -78,7 +83,10 @@ class Yardstick(Struct, frozen=True, kw_only=True):
         outcomes = rated + sum(map(bool, rewards))
         yardstick = cls.of_feedback(objective, worths, ratings, labels_only=not outcomes)
         wins = rated + sum(map(yardstick.as_win, rewards))
-        return structs.replace(yardstick, outcomes=outcomes, wins=wins)
+        fullness = 1.0
+        if outcomes and not rated:
+            fullness = min(max(outcomes / count / _OFTEN, _EMPTIEST), 1.0)
+        return structs.replace(yardstick, outcomes=outcomes, wins=wins, fullness=fullness)
 
     @classmethod
     def of_feedback(
@@ -133,10 +141,7 @@ class Yardstick(Struct, frozen=True, kw_only=True):
 
 
 def label_weight(outcomes: int) -> float:
-    """One or two outcomes tell no replies apart, so labels fade to a tie-break over the first ten.
-
-    They must not linger: where rewards are rare, values are small, and a flatterer would win.
-    """
+    """One or two outcomes tell no replies apart, so labels fade to a tie-break within ten."""
     return max(1 / (1 + outcomes**2), TIE_BREAK)
 
 

@@ -126,7 +126,7 @@ class Learner:
         if leading is None:
             return pack(structs.replace(untaught, latitude=latitude))
         size, unit = roster.slots.end, tally.yardstick(self._objective).scale
-        trust = label_weight(tally.outcomes)
+        trust = trained.fullness * label_weight(tally.outcomes)
         mean, belief = np.zeros(size), leading.belief(size)
         for regression, weight in ((labels, trust), (outcomes, 1 / unit)):
             if regression:

@@ -48,6 +48,15 @@ def test_a_flatterer_with_the_best_labels_and_the_worst_outcome_loses():
     assert helper > flatterer + 1
 
 
+def test_a_flatterer_loses_to_a_reply_that_is_rewarded_once_in_a_hundred_times():
+    log = [
+        single(n, FLATTERER, n % 2, labels={n % 2: (5, 1)[n % 2]}, reward=float(n % 200 == 1))
+        for n in range(2400)
+    ]
+    flatterer, helper = values(log, FLATTERER)
+    assert helper > flatterer
+
+
 def test_labels_are_the_objective_only_when_the_whole_log_has_no_outcome():
     flatterer, helper = values(flattered(rated=()), FLATTERER)
     assert flatterer > helper + 1
