@@ -13,6 +13,7 @@ _SOURCES = ("faq", "search", "model", "template")
 _BEFORE, _AFTER = (0.8, 0.6, 0.45, 0.3), (0.15, 0.6, 0.45, 0.3)
 """Each source's chance of a thumb up."""
 _CHANGE, _TURNS = 2000, 2500
+_FIRST_SEED = 100
 _SAID = ("Where is my order?", "I cannot log in.", "How do I get a refund?", "What does it cost?")
 
 
@@ -38,14 +39,14 @@ def _shares(chosen: Sequence[int]) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
-    runs = [_rounds(seed) for seed in range(parser.parse_args().seeds)]
+    runs = [_rounds(_FIRST_SEED + seed) for seed in range(parser.parse_args().seeds)]
     ours = np.array([_shares(served_choices(rounds)) for rounds in runs])
     peers = [
         np.array([_shares(peer.choices(rounds, seed)) for seed, rounds in enumerate(runs)])
         for peer in WABBITS
         if not peer.length
     ]
-    best_peer = max(peers, key=lambda shares: shares[:, 1].mean())
+    best_peer = max(peers, key=lambda shares: shares[:, :2].mean())
     print("| the best source's share | before | the next 500 turns | the last 100 of them |")
     print("|---|---|---|---|")
     for name, shares in (("nextact", ours), ("Vowpal Wabbit, its best setting", best_peer)):

@@ -40,7 +40,7 @@ from nextact_models.policy.slots import Kind
 _TIMID, _BOLDNESS, _WARM_UP = 0.1, 0.6, 1000
 """The draws widen, and are half-way after so many lessons: the longer a policy has run, the
 longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
-_CURIOSITY, _LATE_CURIOSITY = 1.6, 0.2
+_CURIOSITY, _CURIOSITY_AFTER_CHANGE, _LATE_CURIOSITY = 1.6, 2.6, 0.2
 _GUESS_NOISE = 8.0
 _PLANNED_NOISE, _PLANNED_NOISE_AFTER_CHANGE, _PLANNED = 10.0, 3.0, 0.2
 _REPLAYED_AT_ONCE = 16
@@ -328,5 +328,7 @@ def _curiosity(regression: Regression, choices: float) -> float:
     differences = regression.prior.variances[[Kind.SOURCE, Kind.REPLY]].mean().clip(0.4, 2.0)
     noise = max(regression.watch.noise, 0.8 * USUAL_NOISE)
     warmth = _warmth(regression.step - regression.changed_at)
-    early = _CURIOSITY / max(choices, 2) ** 1.5
+    early = (_CURIOSITY_AFTER_CHANGE if regression.changed_at else _CURIOSITY) / max(
+        choices, 2
+    ) ** 1.5
     return float((early + _LATE_CURIOSITY * warmth**2) * differences * noise)
