@@ -10,6 +10,7 @@ The first stage is dropped unless the two together beat the second alone. Cross-
 hundred labels is too noisy to be given a free hand, so a small log keeps near the starter.
 """
 
+import itertools
 from collections.abc import Generator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +19,7 @@ import numpy as np
 import torch
 from scipy.sparse import hstack
 
+from nextact_models.algorithms.material import mapped
 from nextact_models.algorithms.pooling import pool_comparisons
 from nextact_models.algorithms.retuning import STEPS_PER_CHECK, Examples, Plan, descend, stop_early
 from nextact_models.algorithms.ridge import FOLDS, Regression, choose_variances
@@ -135,14 +137,8 @@ def _paced(
     work: Generator[None, None, Result], start: float, end: float
 ) -> Generator[float, None, Result]:
     """Progress for work of unknown length: each step covers a share of what is left."""
-    while True:
-        try:
-            next(work)
-        except StopIteration as finished:
-            result: Result = finished.value
-            return result
-        start += (end - start) / 12
-        yield start
+    steps = itertools.count(1)
+    return mapped(work, lambda _: end - (end - start) * (11 / 12) ** next(steps))
 
 
 def _read(
