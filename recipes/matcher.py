@@ -1,6 +1,7 @@
 """Trains the matcher to tell what was said next from the rest of a batch (InfoNCE, both ways)."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +11,8 @@ from torch.nn.functional import cross_entropy
 
 from nextact_models.dialogue.situation import Candidate, Situation
 from nextact_models.text.encoder import FILES
-from nextact_models.text.matcher import COLUMNS, STATIC, TRANSFORMER, Tower, word_order
+from nextact_models.text.hashed import grams
+from nextact_models.text.matcher import COLUMNS, STATIC, TRANSFORMER
 from nextact_models.text.meaning import load_encoder
 from nextact_models.text.reading import LAST, OWN, Reading
 from recipes.corpus import exchanges, is_held_out
@@ -20,10 +22,19 @@ _ORDER_WIDTH, _HIDDEN, _WIDTH = 32, 128, 32
 _BATCH, _DROPPED = 384, 0.5
 
 
-def _tower(width: int, generator: torch.Generator) -> Tower[Tensor]:
+class _Tower(NamedTuple):
+    first: Tensor
+    bias: Tensor
+    second: Tensor
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return (inputs @ self.first + self.bias).relu() @ self.second
+
+
+def _tower(width: int, generator: torch.Generator) -> _Tower:
     first = torch.randn(width, _HIDDEN, generator=generator) * 0.1
     second = torch.randn(_HIDDEN, _WIDTH, generator=generator) * 0.05
-    return Tower(*(each.requires_grad_() for each in (first, torch.zeros(_HIDDEN), second)))
+    return _Tower(*(each.requires_grad_() for each in (first, torch.zeros(_HIDDEN), second)))
 
 
 def build(folder: Path, encoder: str | None = None) -> None:
@@ -34,7 +45,8 @@ def build(folder: Path, encoder: str | None = None) -> None:
         if not is_held_out(each.dialogue)
     ]
     reading = Reading(situations, load_encoder(encoder))
-    vectors, order = torch.from_numpy(reading.encoded.vectors), word_order(reading)
+    vectors = torch.from_numpy(reading.encoded.vectors)
+    order = grams(reading, np.arange(len(vectors)), COLUMNS)
     triples = np.column_stack((np.arange(reading.size), reading.recent[:, LAST : OWN + 1]))
 
     generator, random = torch.Generator().manual_seed(0), np.random.default_rng(0)
@@ -43,7 +55,7 @@ def build(folder: Path, encoder: str | None = None) -> None:
     layers = {
         f"{side}.{name}": weights
         for side, tower in towers.items()
-        for name, weights in vars(tower).items()
+        for name, weights in tower._asdict().items()
     }
     table = torch.zeros(COLUMNS, _ORDER_WIDTH, requires_grad=True)
     # The towers learn only what plain similarity to the two messages does not explain.

@@ -25,6 +25,6 @@ def build(folder: Path) -> None:
     ]
     candidates = [Candidate(text) for text in dict.fromkeys(texts)]
     reading = Reading([Situation([], candidates)], static_encoder())
-    counts = np.bincount(counters(reading).ravel(), minlength=SLOTS)
+    counts = np.bincount(counters(reading.encoded, reading.layout).ravel(), minlength=SLOTS)
     stored = np.round(STEPS * np.log1p(counts)).astype(np.uint8)
     save_file({"counts": stored}, FILES / "ngrams.safetensors")

@@ -38,13 +38,10 @@ class Clusters(Struct, frozen=True, tag="clusters"):
         return self.assign(states)
 
 
-def nearest(points: Floats, centroids: Floats) -> Ints:
-    return _nearest(points.dot(centroids.T), centroids)
-
-
 @compiled
-def _nearest(products: Floats, centroids: Floats) -> Ints:
+def nearest(points: Floats, centroids: Floats) -> Ints:
     """|p − c|² / 2 = |c|² / 2 − p · c, but for a term that is the same for every c."""
+    products = np.dot(points, centroids.T)
     halves, found = np.zeros(len(centroids), np.float32), np.zeros(len(products), np.int64)
     for each in range(len(centroids)):
         for at in range(centroids.shape[1]):

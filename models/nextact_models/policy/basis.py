@@ -29,9 +29,9 @@ from nextact_models.policy.slots import (
 )
 from nextact_models.simulator.lookahead import Sight
 from nextact_models.text.arrays import Bags, Flags, Floats, Ints
-from nextact_models.text.compiled import compiled
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.features import Batch
-from nextact_models.text.hashed import named
+from nextact_models.text.hashed import HABITS, named
 from nextact_models.text.reading import LAST, OWN, Reading, mix
 from nextact_models.text.words import key_of
 
@@ -80,26 +80,21 @@ def basis_of(reading: Reading, batch: Batch, phi: Floats, sight: Sight) -> Basis
     cues, habits = batch.blocks["reply_cues"], batch.blocks["reply_style"]
     assert isinstance(habits, Bags)
     assert isinstance(cues, np.ndarray)
-    dense = np.empty((reading.size, LAYER + layer.shape[1]), np.float32)
-    _fill_dense(q, batch.confidence, cues, layer, scale, dense)
-
-    style = habits.columns.reshape(reading.size, -1)
-    marks = _blank(reading.size, 2 + style.shape[1])
-    _fill_marks(reading.keys, reading.sources, style, *marks)
-    marks = _extended(marks, [each.features for each in reading.candidates], Kind.FEATURE, _FEATURE)
-
-    count = len(reading.situations)
-    states = _blank(count, _CONTEXTS + _TOPIC_WIDTH)
-    if abstract:
-        states.keys[:, _CONTEXTS - 1] = [key_of(name) for name in abstract]
+    names = np.array([*map(key_of, abstract or ())], np.int64)
+    dense = _dense(q, batch.confidence, cues, layer, scale)
+    marks = Hashed(*_marks(reading.keys, reading.sources, habits.columns, habits.offsets))
     said = reading.keys, reading.sources, reading.encoded.vectors
-    _fill_states(*said, reading.recent, reading.own, reading.message_offsets, *states)
-    states = _extended(states, [each.features for each in reading.situations], Kind.GIVEN, _GIVEN)
+    states = Hashed(*_states(*said, reading.recent, reading.own, reading.message_offsets, names))
+    if not reading.is_plain:
+        offered, given = reading.candidates, reading.situations
+        marks = _extended(marks, [each.features for each in offered], Kind.FEATURE, _FEATURE)
+        states = _extended(states, [each.features for each in given], Kind.GIVEN, _GIVEN)
     return Basis(dense, marks, states, reading.owner, abstract)
 
 
-def _blank(rows: int, columns: int) -> Hashed:
-    return Hashed(np.zeros((rows, columns), np.int64), np.zeros((rows, columns), np.float32))
+@inlined
+def _blank(rows: int, columns: int) -> tuple[Ints, Floats]:
+    return np.zeros((rows, columns), np.int64), np.zeros((rows, columns), np.float32)
 
 
 def _extended(fixed: Hashed, given: Sequence[Features | None], kind: Kind, scale: float) -> Hashed:
@@ -110,16 +105,15 @@ def _extended(fixed: Hashed, given: Sequence[Features | None], kind: Kind, scale
     rows = np.arange(len(given)).repeat(np.diff(bags.offsets))
     places = np.arange(len(rows)) - bags.offsets[rows]
     read = places < _MOST_FEATURES
-    more = _blank(len(given), min(places.max() + 1, _MOST_FEATURES))
+    more = Hashed(*_blank(len(given), min(places.max() + 1, _MOST_FEATURES)))
     more.keys[rows[read], places[read]] = key_for(bags.columns[read], kind)
     more.values[rows[read], places[read]] = scale * bags.weights[read]
     return Hashed(np.hstack((fixed.keys, more.keys)), np.hstack((fixed.values, more.values)))
 
 
 @compiled
-def _fill_dense(
-    q: Floats, gaps: Floats, cues: Floats, layer: Floats, scale: float, dense: Floats
-) -> None:
+def _dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, scale: float) -> Floats:
+    dense = np.empty((len(q), LAYER + layer.shape[1]), np.float32)
     for row in range(len(dense)):
         dense[row, LEVEL], dense[row, VALUE] = _LEVEL, _VALUE * q[row]
         # The confidence gap has its own wide prior, so misleading confidences are soon overruled.
@@ -128,37 +122,41 @@ def _fill_dense(
             dense[row, CUES + at] = _CUE * cues[row, at]
         for at in range(layer.shape[1]):
             dense[row, CUES + cues.shape[1] + at] = scale * layer[row, at]
+    return dense
 
 
 @compiled
-def _fill_marks(texts: Ints, sources: Ints, style: Ints, keys: Ints, values: Floats) -> None:
+def _marks(texts: Ints, sources: Ints, style: Ints, offsets: Ints) -> tuple[Ints, Floats]:
+    keys, values = _blank(len(offsets) - 1, 2 + HABITS)
     for row in range(len(keys)):
         keys[row, 0], values[row, 0] = key_for(texts[row], Kind.REPLY), _REPLY * (texts[row] != 0)
         keys[row, 1] = key_for(sources[row], Kind.SOURCE)
         values[row, 1] = _SOURCE * (sources[row] != 0)
-        for at in range(style.shape[1]):
-            keys[row, 2 + at], values[row, 2 + at] = key_for(style[row, at], Kind.STYLE), _STYLE
+        for at in range(HABITS):
+            keys[row, 2 + at] = key_for(style[offsets[row] + at], Kind.STYLE)
+            values[row, 2 + at] = _STYLE
+    return keys, values
 
 
 @compiled
-def _fill_states(
+def _states(
     texts: Ints,
     sources: Ints,
     vectors: Floats,
     recent: Ints,
     own: Flags,
     offsets: Ints,
-    keys: Ints,
-    values: Floats,
-) -> None:
+    names: Ints,
+) -> tuple[Ints, Floats]:
     """The last thing that each side said, the turn, the abstract state and the user's topic."""
+    keys, values = _blank(len(recent), _CONTEXTS + _TOPIC_WIDTH)
     scales = (_SAID, _SAID, _TURN, _ABSTRACT)
     for row in range(len(keys)):
         last, answer, turn, squares = recent[row, LAST], recent[row, OWN], 0, 1e-12
         for message in range(offsets[row], offsets[row + 1]):
             turn += own[message]
         keys[row, 0], keys[row, 1] = texts[last] + sources[last], texts[answer] + sources[answer]
-        keys[row, 2] = min(turn, _LAST_TURN)
+        keys[row, 2], keys[row, 3] = min(turn, _LAST_TURN), names[row] if len(names) else 0
         for at in range(_CONTEXTS):
             values[row, at] = scales[at] * (keys[row, at] != 0)
             keys[row, at] = key_for(mix(keys[row, at], at), Kind.CONTEXT)
@@ -167,3 +165,4 @@ def _fill_states(
         for at in range(_TOPIC_WIDTH):
             keys[row, _CONTEXTS + at] = key_for(at, Kind.TOPIC)
             values[row, _CONTEXTS + at] = _TOPIC * vectors[last, at] / squares**0.5
+    return keys, values

@@ -4,18 +4,15 @@ A candidate's chance is the share of a fixed set of draws that it wins, plus a f
 then samples from these chances, so the probability that it logs is exactly the one that it used.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nextact_models.dialogue.situation import Candidate
-from nextact_models.text.arrays import Floats, Ints
-from nextact_models.text.compiled import compiled
+from nextact_models.text.arrays import Doubles, Floats, Ints
+from nextact_models.text.compiled import compiled, inlined
 
 DRAWS = 64
 """Each is used with both signs, so two candidates of equal value win equally often."""
@@ -25,6 +22,8 @@ FLOOR = 0.01
 """This much is spread evenly, which keeps evaluation possible and mistakes correctable."""
 
 _TIE = 1e-5
+_BARRED, _UNEXPLORED, _OPEN = range(3)
+_NO_SAMPLES, _NO_HOPES = np.zeros((0, 0), np.float32), np.zeros(0)
 
 
 @cache
@@ -36,10 +35,10 @@ def normal_draws() -> Floats:
 
 def spread(
     candidates: Sequence[Candidate],
-    values: Sequence[float],
+    values: Sequence[float] | Doubles,
     cap: float,
     samples: Floats | None = None,
-    hopes: Sequence[float] | None = None,
+    hopes: Sequence[float] | Doubles | None = None,
 ) -> list[float]:
     """The probability of sending each candidate. At most `cap` goes to other than the best.
 
@@ -49,66 +48,107 @@ def spread(
     `hopes` are values in latitudes. With them, each of K candidates first gets 1 / K (1 + gap), by
     its gap to the highest (inverse gap weighting: Abe and Long, 1999). The draws share the rest.
     """
-    ranked = [index for index, each in enumerate(candidates) if each.eligible]
-    ranked.sort(key=values.__getitem__, reverse=True)
-    best = 1
-    while best < len(ranked) and values[ranked[best - 1]] - values[ranked[best]] <= _TIE:
-        best += 1
+    firsts: dict[tuple[str | None, str | None], int] = {}
+    originals, standings = [], []
+    for index, each in enumerate(candidates):
+        originals.append(firsts.setdefault((each.text, each.source), index))
+        standings.append((_OPEN if each.explore else _UNEXPLORED) if each.eligible else _BARRED)
     if samples is None or cap <= 0:
-        ranked, hopes = ranked[:best], None
-        wins = [1.0 - FLOOR] + [0.0] * (best - 1)
-    else:
-        ranked[best:] = [index for index in ranked[best:] if candidates[index].explore]
-        shares = np.zeros(len(ranked))
-        _count_wins(samples, np.array(ranked), shares)
-        wins = shares.tolist()
-
-    floors = [1.0] * len(ranked)
-    for tie in _ties(ranked, values):
-        identities = [(candidates[index].text, candidates[index].source) for index in ranked[tie]]
-        copies = Counter(identities)
-        floors[tie] = [1.0 / copies[each] for each in identities]
-        won = sum(wins[tie]) / len(copies)
-        wins[tie] = [won * part for part in floors[tie]]
-
-    if hopes:
-        highest, even = max(hopes[index] for index in ranked), 1.0 / sum(floors)
-        tries = [
-            even * part / (1.0 + highest - hopes[index])
-            for index, part in zip(ranked, floors, strict=True)
-        ]
-        rest = max(1.0 - sum(tries), 0.0)
-        wins = [rest * won + (1.0 - FLOOR) * tried for won, tried in zip(wins, tries, strict=True)]
-
-    floor = FLOOR / sum(floors)
-    masses = [won + floor * part for won, part in zip(wins, floors, strict=True)]
-    explored = sum(masses[best:])
-    if explored > cap:
-        raised = (1.0 - cap) / sum(masses[:best])
-        masses = [
-            mass * (raised if at < best else cap / explored) for at, mass in enumerate(masses)
-        ]
-    chances = [0.0] * len(candidates)
-    for index, mass in zip(ranked, masses, strict=True):
-        chances[index] = mass
+        samples, hopes = _NO_SAMPLES, None
+    hopes = _NO_HOPES if hopes is None else np.asarray(hopes, np.float64)
+    values = np.asarray(values, np.float64)
+    offered = np.array(originals), np.array(standings), values, (-values).argsort(kind="stable")
+    chances: list[float] = _spread(*offered, float(cap), samples, hopes).tolist()
     return chances
 
 
 @compiled
-def _count_wins(samples: Floats, rows: Ints, shares: NDArray[np.float64]) -> None:
-    for draw in range(samples.shape[1]):
-        winner, highest = 0, samples[rows[0], draw]
-        for at in range(1, len(rows)):
-            if samples[rows[at], draw] > highest:
-                winner, highest = at, samples[rows[at], draw]
-        shares[winner] += (1.0 - FLOOR) / samples.shape[1]
+def _spread(
+    originals: Ints,
+    standings: Ints,
+    values: Doubles,
+    order: Ints,
+    cap: float,
+    samples: Floats,
+    hopes: Doubles,
+) -> Doubles:
+    ranked, best = _rank(order, standings, values, len(samples) > 0)
+    wins = _wins(samples, ranked)
+    parts, distinct = _share_ties(ranked, values, originals, wins)
+    if len(hopes):
+        _add_tries(ranked, hopes, parts, distinct, wins)
+    kept = explored = 0.0
+    for at in range(len(ranked)):
+        wins[at] += FLOOR * parts[at] / distinct
+        kept, explored = (kept + wins[at], explored) if at < best else (kept, explored + wins[at])
+    chances = np.zeros(len(values))
+    for at in range(len(ranked)):
+        capped = (1.0 - cap) / kept if at < best else cap / explored
+        chances[ranked[at]] = wins[at] * (capped if explored > cap else 1.0)
+    return chances
 
 
-def _ties(ranked: Sequence[int], values: Sequence[float]) -> list[slice]:
-    """The runs of two or more of equal value. Equal rows can differ in the last bit."""
-    ties: list[slice] = []
-    for at, (higher, lower) in enumerate(pairwise(ranked)):
-        if values[higher] - values[lower] <= _TIE:
-            start = ties.pop().start if ties and ties[-1].stop == at + 1 else at
-            ties.append(slice(start, at + 2))
-    return ties
+@inlined
+def _rank(order: Ints, standings: Ints, values: Doubles, explores: bool) -> tuple[Ints, int]:
+    """The candidates that may be sent, from the best down, and how many tie for the best."""
+    ranked, count, best = np.empty(len(order), np.int64), 0, 0
+    for index in order:
+        if standings[index] == _BARRED:
+            continue
+        leads = best == 0 or values[ranked[best - 1]] - values[index] <= _TIE
+        if leads or (explores and standings[index] == _OPEN):
+            ranked[count] = index
+            count, best = count + 1, best + leads
+    return ranked[:count], best
+
+
+@inlined
+def _wins(samples: Floats, ranked: Ints) -> Doubles:
+    """Each one's share of the draws, less the floor. Without draws, the first has it all."""
+    wins, draws = np.zeros(len(ranked)), samples.shape[1]
+    if len(ranked) and not draws:
+        wins[0] = 1.0 - FLOOR
+    for draw in range(draws if len(ranked) else 0):
+        winner, highest = 0, samples[ranked[0], draw]
+        for at in range(1, len(ranked)):
+            if samples[ranked[at], draw] > highest:
+                winner, highest = at, samples[ranked[at], draw]
+        wins[winner] += (1.0 - FLOOR) / draws
+    return wins
+
+
+@inlined
+def _share_ties(
+    ranked: Ints, values: Doubles, originals: Ints, wins: Doubles
+) -> tuple[Doubles, int]:
+    """Evens out the wins of each run of equal value. Equal rows can differ in the last bit.
+
+    Returns what part of a distinct candidate each one is, and how many distinct ones there are.
+    """
+    parts, copies = np.empty(len(ranked)), np.zeros(len(values), np.int64)
+    start = total = distinct = 0
+    won = 0.0
+    for at in range(len(ranked)):
+        copies[originals[ranked[at]]] += 1
+        won, distinct = won + wins[at], distinct + (copies[originals[ranked[at]]] == 1)
+        if at + 1 < len(ranked) and values[ranked[at]] - values[ranked[at + 1]] <= _TIE:
+            continue
+        for tied in range(start, at + 1):
+            parts[tied] = 1.0 / copies[originals[ranked[tied]]]
+            wins[tied] = won / distinct * parts[tied]
+        for tied in range(start, at + 1):
+            copies[originals[ranked[tied]]] = 0
+        start, total, distinct, won = at + 1, total + distinct, 0, 0.0
+    return parts, total
+
+
+@inlined
+def _add_tries(ranked: Ints, hopes: Doubles, parts: Doubles, distinct: int, wins: Doubles) -> None:
+    highest, tries, rest = -np.inf, np.empty(len(ranked)), 1.0
+    for index in ranked:
+        highest = max(highest, hopes[index])
+    for at in range(len(ranked)):
+        tries[at] = parts[at] / distinct / (1.0 + (highest - hopes[ranked[at]]))
+        rest -= tries[at]
+    for at in range(len(ranked)):
+        wins[at] = max(rest, 0.0) * wins[at] + (1.0 - FLOOR) * tries[at]

@@ -18,8 +18,8 @@ from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.basis import Basis
 from nextact_models.policy.exploration import DRAWS, normal_draws, spread
-from nextact_models.policy.slots import Kind, Slots, kinds_of
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.policy.slots import Kind, Slots, kinds_of, list_terms
+from nextact_models.text.arrays import Doubles, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import mix
 
@@ -91,6 +91,11 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     def _columns(self) -> Floats:
         return np.column_stack((self.draws, self.mean)).astype(np.float32)
 
+    @cached_property
+    def _numbers(self) -> tuple[float, ...]:
+        sizes = self.trust, self.cost_weight, self.unit, self.noise, self.boldness, self.latitude
+        return tuple(map(float, sizes))
+
     def choose(
         self,
         situations: Sequence[Situation],
@@ -103,58 +108,50 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
 
         What comes after it may be better than the model knows, which an ending cannot be.
         """
-        size, terms = len(q), basis.terms(self.slots)
-        learned = basis.dense.dot(self._columns[: self.slots.first])
-        apart = np.zeros((size, 5), np.float32)
-        _add_terms(*terms, self._columns, self.urges, self.variances, learned, apart)
-        offered = [each for situation in situations for each in situation.candidates]
-        scores = np.empty((3, size))
-        scores[0] = self.trust * q.astype(np.float64) - self.cost_weight * costs_of(offered)
-        samples = np.empty((size, 2 * DRAWS), np.float32)
-        unseen = normal_draws()[CAPACITY:]
-        sizes = self.unit, self.noise, self.boldness
-        _sample(learned, apart, basis.marks.keys, unseen, *sizes, scores, samples)
-
-        hopes = None
-        if self.latitude:
-            hoped = 0.0 if going_on is None else going_on
-            hopes = (scores[1] / self.latitude + hoped).tolist()
-            samples += np.reshape(self.latitude * hoped, (-1, 1))
-
-        all_values, all_units, uncertainties = scores.tolist()
+        offered: list[Candidate] = []
+        for situation in situations:
+            offered += situation.candidates
+        terms = list_terms(*basis.marks, *basis.states, basis.owner, self.slots.table)
+        learned, apart = _weigh(basis.dense, terms, self._columns, self.urges, self.variances)
+        if going_on is None:
+            going_on = np.zeros(len(q), np.float32)
+        given = q, costs_of(offered), going_on, basis.marks.keys, normal_draws()[CAPACITY:]
+        values, units, uncertainties, hopes, samples = _sample(
+            learned, apart, *given, self._numbers
+        )
         choices = []
         start = 0
         for index, situation in enumerate(situations):
             rows = slice(start, start := start + len(situation.candidates))
             chances = spread(
                 situation.candidates,
-                all_units[rows],
+                units[rows],
                 exploration[index],
                 samples[rows],
-                hopes and hopes[rows],
+                hopes[rows] if self.latitude else None,
             )
             state = basis.abstract[index] if basis.abstract else None
-            choices.append(Choice(all_values[rows], uncertainties[rows], chances, state))
+            scores = values[rows].tolist(), uncertainties[rows].tolist()
+            choices.append(Choice(*scores, chances, state))
         return choices
 
 
 @compiled
-def _add_terms(
-    rows: Ints,
-    keys: Ints,
-    slots: Ints,
-    values: Floats,
+def _weigh(
+    dense: Floats,
+    terms: tuple[Ints, Ints, Ints, Floats],
     columns: Floats,
     urges: Floats,
     variances: Floats,
-    learned: Floats,
-    apart: Floats,
-) -> None:
-    """Adds the terms that have slots to `learned`. The others still have their prior variance.
+) -> tuple[Floats, Floats]:
+    """`learned` is φ times the draws and the mean. Terms without slots keep their prior variance.
 
-    `apart` gets, for each candidate: that variance, then what is to be explored of it, as its own
+    `apart` has, for each candidate: that variance, then what is to be explored of it, as its own
     and as its source's, and then the urges to try the reply and the source.
     """
+    rows, keys, slots, values = terms
+    learned = np.dot(dense, columns[: dense.shape[1]])
+    apart = np.zeros((len(dense), 5), np.float32)
     for at in range(len(rows)):
         row, slot, value, kind = rows[at], slots[at], values[at], kinds_of(keys[at])
         shared = int(kind == Kind.SOURCE)
@@ -168,30 +165,40 @@ def _add_terms(
             apart[row, 0] += variance
             weight = _UNSEEN_SOURCE if shared else _UNSEEN_REPLY if kind == Kind.REPLY else 1.0
             apart[row, 1 + shared] += weight * variance
+    return learned, apart
 
 
 @compiled
 def _sample(
     learned: Floats,
     apart: Floats,
+    q: Floats,
+    costs: Doubles,
+    going_on: Floats,
     marks: Ints,
     unseen: Floats,
-    unit: float,
-    noise: float,
-    boldness: float,
-    scores: NDArray[np.float64],
-    samples: Floats,
-) -> None:
-    """Completes each value, and adds to `scores` the same in units, and its uncertainty.
+    numbers: tuple[float, ...],
+) -> tuple[Doubles, Doubles, Doubles, Doubles, Floats]:
+    """Each value, the same in units, its uncertainty, its hope and its samples.
 
     The draws of what has no weight are picked by its key, so they do not depend on the candidates'
     order, and one source's replies share them.
     """
-    reach = np.float32(boldness * noise)
-    for row in range(len(learned)):
-        scores[0, row] += unit * learned[row, DRAWS]
-        scores[1, row] = scores[0, row] / unit
-        value, squares = np.float32(max(-1e30, min(scores[1, row], 1e30))), np.float32(0)
+    trust, cost_weight, unit, noise, boldness, latitude = numbers
+    reach, size = np.float32(boldness * noise), len(q)
+    values, units, uncertainties, hopes = (
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+    )
+    samples = np.empty((size, 2 * DRAWS), np.float32)
+    for row in range(size):
+        values[row] = trust * q[row] - cost_weight * costs[row] + unit * learned[row, DRAWS]
+        units[row] = values[row] / unit
+        hopes[row] = units[row] / latitude + going_on[row]
+        value = np.float32(max(-1e30, min(units[row], 1e30)) + latitude * going_on[row])
+        squares = np.float32(0)
         own = reach * np.sqrt(apart[row, 1]) + apart[row, 3]
         shared = reach * np.sqrt(apart[row, 2]) + apart[row, 4]
         of_reply = unseen[mix(marks[row, 0], marks[row, 1]) % len(unseen)]
@@ -200,7 +207,8 @@ def _sample(
             squares += learned[row, draw] * learned[row, draw]
             error = reach * learned[row, draw] + own * of_reply[draw] + shared * of_source[draw]
             samples[row, draw], samples[row, DRAWS + draw] = value + error, value - error
-        scores[2, row] = unit * noise * np.sqrt(squares / DRAWS + apart[row, 0])
+        uncertainties[row] = unit * noise * np.sqrt(squares / DRAWS + apart[row, 0])
+    return values, units, uncertainties, hopes, samples
 
 
 def weight_draws(count: int) -> Floats:
@@ -208,7 +216,7 @@ def weight_draws(count: int) -> Floats:
     return normal_draws()[:count]
 
 
-def costs_of(candidates: Sequence[Candidate]) -> NDArray[np.float64]:
+def costs_of(candidates: Sequence[Candidate]) -> Doubles:
     return np.array(
         [max(-LARGEST, min(LARGEST, each.cost)) if each.cost else 0.0 for each in candidates]
     )

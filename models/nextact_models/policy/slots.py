@@ -105,18 +105,10 @@ class Slots(Struct, dict=True):
         return kinds
 
     def terms(self, marks: Hashed, states: Hashed, owner: Ints) -> Terms:
-        """Each candidate's marks, its situation's states, and their products.
-
-        A product exists only once its mark and its state both have slots. So text that is never
-        seen twice costs one slot, not one for each state.
-        """
-        most = (marks.keys.size + len(owner)) * (1 + states.keys.shape[1])
-        found, values = np.empty((3, most), np.int64), np.empty(most, np.float32)
-        count = _list_terms(*marks, *states, owner, self._table, found, values)
-        return Terms(found[0, :count], found[1, :count], found[2, :count], values[:count])
+        return Terms(*list_terms(*marks, *states, owner, self.table))
 
     @cached_property
-    def _table(self) -> Ints:
+    def table(self) -> Ints:
         """Open addressing: each cell is a key and its slot."""
         table = np.full((_CELLS, 2), -1)
         _fill(table, self.keys, self.first)
@@ -139,16 +131,21 @@ def _fill(table: Ints, keys: Ints, first: int) -> None:
 
 
 @compiled
-def _list_terms(
+def list_terms(
     marks: Ints,
     mark_values: Floats,
     states: Ints,
     state_values: Floats,
     owner: Ints,
     table: Ints,
-    found: Ints,
-    values: Floats,
-) -> int:
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """The fields of `Terms`: each candidate's marks, its situation's states, and their products.
+
+    A product exists only once its mark and its state both have slots. So text that is never seen
+    twice costs one slot, not one for each state.
+    """
+    most = (marks.size + len(owner)) * (1 + states.shape[1])
+    found, values = np.empty((3, most), np.int64), np.empty(most, np.float32)
     count = 0
     for row in range(len(owner)):
         start = count
@@ -174,4 +171,4 @@ def _list_terms(
         found[0, start:count] = row
         for at in range(start, end):
             values[at] *= 1.0 if kinds_of(found[1, at]) == Kind.GIVEN else _ALONE
-    return count
+    return found[0, :count], found[1, :count], found[2, :count], values[:count]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextact_models.text.arrays import Bags, Floats, Ints
+from nextact_models.text.arrays import Bags, Floats, Ints, add_product, add_rows
 from nextact_models.text.compiled import compiled
 from nextact_models.text.encoder import Encoder
 from nextact_models.text.features import BLOCKS, Batch
@@ -51,7 +51,10 @@ class Weights:
         replies = np.zeros((len(batch.owner), FIRST + 1), np.float32)
         for name, table in self.blocks.items():
             matrix, sums = batch.blocks[name], replies if BLOCKS[name].per_candidate else states
-            sums += matrix.times(table) if isinstance(matrix, Bags) else matrix.dot(table)
+            if isinstance(matrix, Bags):
+                add_rows(matrix.arrays, table, sums)
+            else:
+                add_product(matrix, table, sums)
         return _finish(states, replies, batch.owner, batch.confidence, *self._layers)
 
     @cached_property

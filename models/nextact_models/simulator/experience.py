@@ -7,7 +7,16 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from nextact_models.text.arrays import Bags, Flags, Floats, Ints, offsets_of, owners_of
+from nextact_models.text.arrays import (
+    Bags,
+    Flags,
+    Floats,
+    Ints,
+    Sparse,
+    add_rows,
+    offsets_of,
+    owners_of,
+)
 from nextact_models.text.compiled import compiled
 
 
@@ -30,9 +39,9 @@ class Inputs:
         return self.sparse.width + int(self.dense.shape[1])
 
     def times(self, weights: Floats) -> Floats:
-        product = self.sparse.times(weights)
-        product += self.dense.dot(weights[self.sparse.width :])
-        return product
+        if len(weights) != self.width:
+            raise ValueError(f"{self.width} columns cannot multiply {len(weights)} rows")
+        return project(self.sparse.arrays, self.dense, np.ascontiguousarray(weights, np.float32))
 
     def transposed_times(self, weights: Floats) -> Floats:
         bags, product = self.sparse, np.zeros((self.width, weights.shape[1]), np.float32)
@@ -51,6 +60,14 @@ class Inputs:
     def concatenate(cls, parts: Sequence["Inputs"]) -> "Inputs":
         sparse = Bags.concatenate([part.sparse for part in parts])
         return cls(sparse, np.concatenate([part.dense for part in parts]))
+
+
+@compiled
+def project(sparse: Sparse, dense: Floats, weights: Floats) -> Floats:
+    """`Inputs.times`, for compiled functions."""
+    product: Floats = np.dot(dense, weights[len(weights) - dense.shape[1] :])
+    add_rows(sparse, weights, product)
+    return product
 
 
 @compiled

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from nextact_models.simulator.experience import Inputs
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Floats, Ints, add_product
 from nextact_models.text.compiled import compiled, inlined
 
 MEMBERS, WIDTH = 3, 32
@@ -95,38 +95,81 @@ class FrozenNetwork(Struct, frozen=True):
         )
 
     def __call__(self, states: Inputs, actions: Inputs, owners: Ints) -> Outlook:
-        state = np.tanh(states.times(self.states) + self.states_bias)
-        phi = _join(state, np.tanh(actions.times(self.actions)), owners)
-        half = phi[:, :, :_MIXED] @ self.mixing
-        _mix(half, np.tanh(half), phi)
-        expected = _expect(phi @ self.head, self.least, self.span, self.levels, self.values)
-        return Outlook(*expected, phi[:, :, _MIXED:])
+        u, v = states.times(self.states), actions.times(self.actions)
+        layers = self.states_bias, self.mixing, self.head
+        return Outlook(
+            *_run(u, v, owners, *layers, self.least, self.span, self.levels, self.values)
+        )
 
 
 @compiled
-def _join(states: Floats, actions: Floats, owners: Ints) -> Floats:
-    phi = np.empty((actions.shape[1] // WIDTH, len(owners), _MIXED + WIDTH), np.float32)
-    for member in range(len(phi)):
+def _run(
+    states: Floats,
+    actions: Floats,
+    owners: Ints,
+    states_bias: Floats,
+    mixing: Floats,
+    head: Floats,
+    least: Floats,
+    span: Floats,
+    levels: Floats,
+    values: Floats,
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The fields of `Outlook`, from the first layer's products."""
+    for row in range(len(states)):
+        for at in range(states.shape[1]):
+            states[row, at] = _tanh(states[row, at] + states_bias[at])
+    for row in range(len(actions)):
+        for at in range(actions.shape[1]):
+            actions[row, at] = _tanh(actions[row, at])
+    layer = np.zeros((len(head), len(owners), WIDTH), np.float32)
+    outputs = np.zeros((len(head), len(owners), head.shape[2]), np.float32)
+    for member in range(len(head)):
+        joint, hidden = _join(states, actions, owners, member), layer[member]
+        add_product(joint, mixing[member], hidden)
         for row in range(len(owners)):
-            u, v = states[owners[row], member * WIDTH :], actions[row, member * WIDTH :]
-            joint = phi[member, row]
-            joint[0] = 1
-            for at in range(WIDTH):
-                joint[1 + at], joint[1 + WIDTH + at] = u[at], v[at]
-                joint[1 + 2 * WIDTH + at] = u[at] * v[at]
+            for at in range(hidden.shape[1]):
+                hidden[row, at] += hidden[row, at] * _tanh(hidden[row, at])
+        add_product(joint, head[member, :_MIXED], outputs[member])
+        add_product(hidden, head[member, _MIXED:], outputs[member])
+    rewards, future, finishing, chances = _expect(outputs, least, span, levels, values)
+    return rewards, future, finishing, chances, layer
+
+
+@inlined
+def _tanh(x: float) -> float:
+    """Good to 3e-7, and vectorised, which the C library's is not: ten times as fast.
+
+    Lambert's continued fraction gives tanh(x / 4), which is doubled twice.
+    """
+    one, two = np.float32(1), np.float32(2)
+    y = np.minimum(np.maximum(x, np.float32(-9)), np.float32(9)) / np.float32(4)
+    z = y * y
+    above = np.float32(10395) + z * (np.float32(1260) + z * np.float32(21))
+    t = y * above / (np.float32(10395) + z * (np.float32(4725) + z * (np.float32(210) + z)))
+    t = two * t / (one + t * t)
+    result: float = two * t / (one + t * t)
+    return result
+
+
+@inlined
+def _join(states: Floats, actions: Floats, owners: Ints, member: int) -> Floats:
+    """The first parts of φ."""
+    phi = np.empty((len(owners), _MIXED), np.float32)
+    for row in range(len(owners)):
+        u, v, joint = (
+            states[owners[row], member * WIDTH :],
+            actions[row, member * WIDTH :],
+            phi[row],
+        )
+        joint[0] = 1
+        for at in range(WIDTH):
+            joint[1 + at], joint[1 + WIDTH + at] = u[at], v[at]
+            joint[1 + 2 * WIDTH + at] = u[at] * v[at]
     return phi
 
 
-@compiled
-def _mix(halves: Floats, swings: Floats, phi: Floats) -> None:
-    for member in range(len(phi)):
-        for row in range(phi.shape[1]):
-            for at in range(WIDTH):
-                half = halves[member, row, at]
-                phi[member, row, _MIXED + at] = half + half * swings[member, row, at]
-
-
-@compiled
+@inlined
 def _expect(
     outputs: Floats, least: Floats, span: Floats, levels: Floats, values: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:

@@ -14,7 +14,7 @@ from nextact_models.simulator.frozen import FrozenNetwork
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.table import Table
 from nextact_models.text.arrays import Floats
-from nextact_models.text.compiled import compiled
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import Reading
 
 
@@ -60,9 +60,8 @@ class Lookahead(Struct, frozen=True):
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 outlook = self.network(states, actions, reading.owner)
-                q, going_on = _averaged(outlook.rewards, outlook.future, outlook.chances)
-                q += self._nudges(liking)
-                layer = outlook.layer.transpose(1, 0, 2).reshape(len(q), -1)
+                expected = outlook.rewards, outlook.future, outlook.chances, outlook.layer
+                q, going_on, layer = _combined(*expected, liking, self.tie_break)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
@@ -78,8 +77,7 @@ class Lookahead(Struct, frozen=True):
         return Foresight(immediate, future, finishing, ending, chances.T, self.abstraction.names)
 
     def _nudges(self, liking: Floats) -> Floats:
-        nudges: Floats = np.tanh(liking)
-        nudges *= self.tie_break
+        nudges: Floats = _nudge(liking, self.tie_break)
         return nudges
 
     def to_files(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
@@ -98,13 +96,31 @@ class Lookahead(Struct, frozen=True):
         return msgspec.convert(pinned, cls, dec_hook=lambda _, name: arrays[name])
 
 
+@inlined
+def _nudge(liking: Any, tie_break: float) -> Any:
+    """For numbers and arrays alike."""
+    return tie_break * np.tanh(liking)
+
+
 @compiled
-def _averaged(rewards: Floats, future: Floats, chances: Floats) -> tuple[Floats, Floats]:
-    """Q and the chance of going on, over the members."""
-    q, going_on = np.zeros(rewards.shape[1], np.float32), np.zeros(rewards.shape[1], np.float32)
-    for member in range(len(rewards)):
-        for row in range(len(q)):
-            q[row] += (rewards[member, row] + future[member, row]) / len(rewards)
+def _combined(
+    rewards: Floats,
+    future: Floats,
+    chances: Floats,
+    layer: Floats,
+    liking: Floats,
+    tie_break: float,
+) -> tuple[Floats, Floats, Floats]:
+    """Q and the chance of going on, over the members, and their layers side by side."""
+    members, size, width = layer.shape
+    q, going_on = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    layers = np.empty((size, members * width), np.float32)
+    for row in range(size):
+        for member in range(members):
+            q[row] += (rewards[member, row] + future[member, row]) / members
             for state in range(chances.shape[1]):
-                going_on[row] += chances[member, state, row] / len(rewards)
-    return q, going_on
+                going_on[row] += chances[member, state, row] / members
+            for at in range(width):
+                layers[row, member * width + at] = layer[member, row, at]
+        q[row] += _nudge(liking[row], tie_break)
+    return q, going_on, layers

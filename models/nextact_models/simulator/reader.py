@@ -9,10 +9,11 @@ from msgspec import Struct
 from nextact_models.dialogue.situation import Features
 from nextact_models.simulator.experience import Inputs
 from nextact_models.simulator.terms import emphasis_of, terms_of
-from nextact_models.simulator.vocabulary import Scales, Vocabulary
+from nextact_models.simulator.vocabulary import Index, Scales, Vocabulary, count_terms
 from nextact_models.text.arrays import Bags, Flags, Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled, inlined
-from nextact_models.text.reading import LAST, OWN, Reading
+from nextact_models.text.encoder import Encoded
+from nextact_models.text.reading import LAST, OWN, Layout, Reading
 from nextact_models.text.words import key_of
 
 MEANING = 32
@@ -34,8 +35,7 @@ class _Named(NamedTuple):
     values: Floats
 
 
-_NONE = np.zeros(0, np.int64)
-_UNNAMED = _Named(_NONE, _NONE, _NONE, _NONE, np.zeros(0, np.float32))
+_NONE, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0, np.float32)
 
 
 class Reader(Struct, frozen=True):
@@ -52,7 +52,7 @@ class Reader(Struct, frozen=True):
     def of(cls, sample: Reading) -> "Reader":
         """Each logged message is counted when it was new, and not again as history."""
         texts = np.concatenate((np.arange(sample.size), sample.recent[:, LAST : OWN + 1].ravel()))
-        rows, keys = terms_of(sample)
+        rows, keys = terms_of(sample.encoded, sample.layout)
         fresh = np.isin(rows, texts)
         named = _named(sample)
         return cls(
@@ -74,30 +74,49 @@ class Reader(Struct, frozen=True):
 
     def read(self, reading: Reading, liking: Floats) -> tuple[Inputs, Inputs]:
         """The states and the actions. `liking` is each candidate's expected label."""
-        size, count = reading.size, len(reading.situations)
-        texts = self.words.count(*terms_of(reading), len(reading.keys))
-        named = _named(reading)
-        facts = self.facts.count(named.term_rows, named.terms, size + count)
-        numbers = self.numbers.place(named.rows, named.names, named.values, size + count)
-        first = facts.width + numbers.width
-        room = len(facts.columns) + len(numbers.columns) + 3 * len(texts.columns)
-        columns, weights = np.empty(room, np.int64), np.empty(room, np.float32)
-        offsets = np.zeros(size + count + 1, np.int64)
-        parts = [(each.columns, each.weights, each.offsets) for each in (facts, numbers, texts)]
-        layout = reading.message_offsets, reading.recent, facts.width, first, texts.width
-        _gather(parts[0], parts[1], parts[2], *layout, (columns, weights, offsets))
-        split, end = offsets[size], offsets[-1]
-        actions = Bags(columns[:split], weights[:split], offsets[: size + 1], first + texts.width)
-        states = Bags(
-            columns[split:end], weights[split:end], offsets[size:] - split, first + 4 * texts.width
+        rows = reading.size + len(reading.situations)
+        if reading.is_plain:
+            facts = numbers = _NONE, _NO_VALUES, np.zeros(rows + 1, np.int64)
+        else:
+            named = _named(reading)
+            facts = self.facts.count(named.term_rows, named.terms, rows).arrays
+            numbers = self.numbers.place(named.rows, named.names, named.values, rows).arrays
+        first_number, width = self.facts.width, self.words.width
+        first = first_number + self.numbers.width
+        given = facts, numbers, first_number, first, width
+        states, actions, gists, cues = _read(
+            reading.encoded, reading.layout, liking, self.words.index, *given
+        )
+        return (
+            Inputs(Bags(*states, first + 4 * width), gists),
+            Inputs(Bags(*actions, first + width), cues),
         )
 
-        gists = np.zeros((count, 2 * MEANING + len(_DEPTHS) - 1), np.float32)
-        cues = np.empty((size, MEANING + reading.recent.shape[1] + 1), np.float32)
-        earlier = np.array([each.earlier for each in reading.situations], np.int64)
-        where = reading.offsets, reading.message_offsets, reading.own, reading.recent, earlier
-        _summarise(reading.encoded.vectors, *where, liking, gists, cues)
-        return Inputs(states, gists), Inputs(actions, cues)
+
+@compiled
+def _read(
+    encoded: Encoded,
+    layout: Layout,
+    liking: Floats,
+    words: Index,
+    facts: Sparse,
+    numbers: Sparse,
+    first_number: int,
+    first: int,
+    width: int,
+) -> tuple[Sparse, Sparse, Floats, Floats]:
+    """The sparse parts of the states and the actions, and then their dense parts."""
+    rows, keys = terms_of(encoded, layout)
+    texts = count_terms(rows, keys, len(layout.keys), words)
+    columns, weights, offsets = _gather(facts, numbers, texts, layout, first_number, first, width)
+    size = len(liking)
+    split, end, starts = offsets[size], offsets[-1], offsets[size:].copy()
+    for at in range(len(starts)):
+        starts[at] -= split
+    states = columns[split:end], weights[split:end], starts
+    actions = columns[:split], weights[:split], offsets[: size + 1]
+    gists, cues = _summarise(encoded.vectors, layout, liking)
+    return states, actions, gists, cues
 
 
 @inlined
@@ -108,21 +127,22 @@ def _copy(source: Sparse, row: int, shift: int, target: Sparse, count: int) -> i
     return count
 
 
-@compiled
+@inlined
 def _gather(
     facts: Sparse,
     numbers: Sparse,
     texts: Sparse,
-    messages: Ints,
-    recent: Ints,
+    layout: Layout,
     first_number: int,
     first: int,
     width: int,
-    rows: Sparse,
-) -> None:
-    """Fills a row for each candidate, and then one for each situation."""
-    columns, weights, offsets = rows
-    size, count = len(offsets) - 1 - len(recent), 0
+) -> Sparse:
+    """A row for each candidate, and then one for each situation."""
+    messages, recent, size, count = layout.message_offsets, layout.recent, len(layout.owner), 0
+    room = len(facts[0]) + len(numbers[0]) + 3 * len(texts[0])
+    columns, weights = np.empty(room, np.int64), np.empty(room, np.float32)
+    offsets = np.zeros(size + len(recent) + 1, np.int64)
+    rows = columns, weights, offsets
     uses = np.zeros(width, np.int64)
     for row in range(len(offsets) - 1):
         count = _copy(numbers, row, first_number, rows, _copy(facts, row, 0, rows, count))
@@ -148,21 +168,16 @@ def _gather(
                 weights[at] *= 3 - 2 / uses[column]
             uses[column] = 0
         offsets[row + 1] = count
+    return rows
 
 
-@compiled
-def _summarise(
-    vectors: Floats,
-    candidates: Ints,
-    messages: Ints,
-    own: Flags,
-    recent: Ints,
-    earlier: Ints,
-    liking: Floats,
-    gists: Floats,
-    cues: Floats,
-) -> None:
+@inlined
+def _summarise(vectors: Floats, layout: Layout, liking: Floats) -> tuple[Floats, Floats]:
     """A candidate's cues are its meaning, how like each recent message it is, and its label."""
+    candidates, messages = layout.offsets, layout.message_offsets
+    own, recent = layout.own, layout.recent
+    gists = np.zeros((len(recent), 2 * MEANING + len(_DEPTHS) - 1), np.float32)
+    cues = np.empty((len(liking), MEANING + recent.shape[1] + 1), np.float32)
     for situation in range(len(gists)):
         gist, theirs = gists[situation], 1
         for message in range(messages[situation], messages[situation + 1]):
@@ -173,7 +188,7 @@ def _summarise(
         for at in range(MEANING):
             gist[at] = vectors[recent[situation, LAST], at]
             gist[MEANING + at] /= np.sqrt(theirs)
-        depth = earlier[situation] + messages[situation + 1] - messages[situation]
+        depth = layout.depths[situation]
         for at in range(len(_DEPTHS) - 1):
             ramp = (depth - _DEPTHS[at]) / (_DEPTHS[at + 1] - _DEPTHS[at])
             gist[2 * MEANING + at] = min(max(ramp, 0.0), 1.0)
@@ -186,6 +201,7 @@ def _summarise(
                 for at in range(vectors.shape[1]):
                     similarity += vectors[text, at] * vectors[message, at]
                 cues[text, MEANING + place] = similarity
+    return gists, cues
 
 
 def _named(reading: Reading) -> _Named:
@@ -201,8 +217,6 @@ def _named(reading: Reading) -> _Named:
             else:
                 numbers.append((row, key_of(name) ^ side))
                 values.append(max(-_LARGEST, min(value, _LARGEST)))
-    if not (terms or numbers):
-        return _UNNAMED
     term_rows, keys = np.array(terms, np.int64).reshape(-1, 2).T.copy()
     rows, names = np.array(numbers, np.int64).reshape(-1, 2).T
     return _Named(term_rows, keys, rows, names, np.array(values, np.float32))

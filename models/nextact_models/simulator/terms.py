@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from nextact_models.text.arrays import Flags, Floats, Ints
-from nextact_models.text.compiled import compiled, inlined
-from nextact_models.text.reading import Reading, mix
-from nextact_models.text.words import CONTENT, SALT, key_of
+from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.compiled import compiled
+from nextact_models.text.encoder import Encoded
+from nextact_models.text.lookup import row_of, table_for
+from nextact_models.text.reading import Layout, mix
+from nextact_models.text.words import CONTENT, key_of
 
 _PART = 2
 _PART_WEIGHT = 0.25
@@ -22,49 +24,23 @@ _STOPS = tuple(key_of(mark) for mark in ".?!,;。、")
 _SOURCE, _ECHO, _REPEAT = 1, 2, key_of("\0repeat")
 
 
-def terms_of(reading: Reading) -> tuple[Ints, Ints]:
-    """The text and the key of each use of a term. One text's uses lie together."""
-    encoded = reading.encoded
-    uses = np.empty((2, 4 * len(encoded.words)), np.int64)
-    texts = encoded.words, encoded.traits, encoded.offsets, reading.keys, reading.sources
-    count = _list_terms(*texts, reading.offsets, reading.message_offsets, reading.own, SALT, uses)
-    return uses[0, :count], uses[1, :count]
-
-
 def emphasis_of(keys: Ints) -> Floats:
     """Words that many sentences share are faint, so that the sentence itself explains first."""
     return np.where(keys & _PART, _PART_WEIGHT, 1.0).astype(np.float32)
 
 
-@inlined
-def _slot(heard: Ints, word: int, salt: int) -> int:
-    """A row of the table is a word of the user's plus 1, the word before it, and if it was used."""
-    slot = (word * salt >> 32) & (len(heard) - 1)
-    while heard[slot, 0] != word + 1 and heard[slot, 0] != 0:
-        slot = (slot + 1) & (len(heard) - 1)
-    return slot
-
-
 @compiled
-def _list_terms(
-    words: Ints,
-    traits: Flags,
-    starts: Ints,
-    keys: Ints,
-    sources: Ints,
-    candidates: Ints,
-    messages: Ints,
-    own: Flags,
-    salt: int,
-    uses: Ints,
-) -> int:
+def terms_of(encoded: Encoded, layout: Layout) -> tuple[Ints, Ints]:
+    """The text and the key of each use of a term. One text's uses lie together."""
+    words, traits, starts = encoded.words, encoded.traits, encoded.offsets
+    keys, sources, own = layout.keys, layout.sources, layout.own
+    candidates, messages = layout.offsets, layout.message_offsets
+    uses = np.empty((2, 4 * len(words)), np.int64)
     size, count, found = candidates[-1], 0, uses[1]
     for situation in range(len(candidates) - 1):
         oldest, end = size + messages[situation], size + messages[situation + 1]
-        slots = 1
-        while slots <= 2 * (starts[end] - starts[oldest]):
-            slots *= 2
-        heard = np.zeros((slots, 3), np.int64)
+        # A row is a word of the user's plus 1, the word before it, and if it was used.
+        heard = table_for(starts[end] - starts[oldest], 2)
         # The messages in order, and then the candidates.
         for place in range(oldest, end + candidates[situation + 1] - candidates[situation]):
             text = place if place < end else candidates[situation] + place - end
@@ -78,7 +54,7 @@ def _list_terms(
                 if closes:
                     found[count], count, clause = clause & ~_PART, count + 1, 0
                 if traits[at, CONTENT]:
-                    slot = _slot(heard, word, salt)
+                    slot = row_of(heard, word + 1, layout.salt)
                     if not by_bot:
                         heard[slot, 0], heard[slot, 1] = word + 1, words[at - 1]
                     elif heard[slot, 0]:
@@ -96,4 +72,4 @@ def _list_terms(
                     break
             for at in range(first, count):
                 uses[0, at], found[at] = text, found[at] & 0xFFFFFFFE | by_bot
-    return count
+    return uses[0, :count], uses[1, :count]

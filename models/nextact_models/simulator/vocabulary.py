@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from nextact_models.text.arrays import Bags, Floats, Ints, Sparse, offsets_of
 from nextact_models.text.compiled import compiled
@@ -16,7 +17,10 @@ from nextact_models.text.compiled import compiled
 _LEAST_USES = 4
 _MOST_TERMS = 2000
 _KNOTS = 7
-_BUCKET_SHIFT = 20
+_BUCKET_SHIFT = 19
+
+Index = tuple[Ints, NDArray[np.int32], Ints, Floats]
+"""A vocabulary's keys, where each run of leading bits starts, its columns and its weights."""
 
 
 class Vocabulary(Struct, frozen=True, dict=True):
@@ -58,27 +62,18 @@ class Vocabulary(Struct, frozen=True, dict=True):
 
     def count(self, rows: Ints, keys: Ints, size: int) -> Bags:
         """A row for each of `size` rows, whose terms lie together. Unknown ones are left out."""
-        if not len(keys):
-            return Bags.empty(size, self.width)
-        known = self.keys, self._buckets, self.columns, self.weights
-        return Bags(*_count(rows, keys, size, *known), self.width)
+        return Bags(*count_terms(rows, keys, size, self.index), self.width)
 
     @cached_property
-    def _buckets(self) -> Ints:
-        """Where the keys with each run of leading bits start."""
-        return self.keys.searchsorted(np.arange(0, 2**32, 1 << _BUCKET_SHIFT))
+    def index(self) -> Index:
+        buckets = self.keys.searchsorted(np.arange(0, 2**32, 1 << _BUCKET_SHIFT))
+        return self.keys, buckets.astype(np.int32), self.columns, self.weights
 
 
 @compiled
-def _count(
-    rows: Ints,
-    keys: Ints,
-    size: int,
-    known: Ints,
-    buckets: Ints,
-    known_columns: Ints,
-    known_weights: Floats,
-) -> Sparse:
+def count_terms(rows: Ints, keys: Ints, size: int, index: Index) -> Sparse:
+    """The arrays of `Vocabulary.count`."""
+    known, buckets, known_columns, known_weights = index
     columns, weights = np.empty(len(keys), np.int64), np.empty(len(keys), np.float32)
     offsets, spans = np.zeros(size + 1, np.int64), np.zeros((size, 2), np.int64)
     for at in range(len(rows)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
@@ -65,13 +66,17 @@ class Bags:
         entries, offsets = select_runs(self.offsets, rows)
         return Bags(self.columns[entries], self.weights[entries], offsets, self.width)
 
+    @property
+    def arrays(self) -> Sparse:
+        return self.columns, self.weights, self.offsets
+
     def times(self, table: Array) -> Array:
         """The product with a dense matrix. A tensor receives gradients."""
         if isinstance(table, np.ndarray):
             if len(table) < self.width:
                 raise ValueError(f"{self.width} columns cannot multiply {len(table)} rows")
             product = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
-            _add_rows(self.columns, self.weights, self.offsets, table, product)
+            add_rows(self.arrays, table, product)
             return product
         import torch
 
@@ -106,12 +111,31 @@ class Bags:
 
 
 @compiled
-def _add_rows(columns: Ints, weights: Floats, offsets: Ints, table: Floats, sums: Floats) -> None:
+def add_rows(bags: Sparse, table: NDArray[Any], sums: Floats) -> None:
+    """sums += bags × table. Four rows at a time, whose cache misses then overlap."""
+    columns, weights, offsets = bags
     for row in range(len(sums)):
-        for entry in range(offsets[row], offsets[row + 1]):
-            column, weight = columns[entry], weights[entry]
+        start, end = offsets[row], offsets[row + 1]
+        for entry in range(start, end - 3, 4):
+            a, b, c, d = columns[entry], columns[entry + 1], columns[entry + 2], columns[entry + 3]
+            p, q, r, s = weights[entry], weights[entry + 1], weights[entry + 2], weights[entry + 3]
             for at in range(sums.shape[1]):
-                sums[row, at] += weight * table[column, at]
+                sums[row, at] += (
+                    p * table[a, at] + q * table[b, at] + r * table[c, at] + s * table[d, at]
+                )
+        for entry in range(end - (end - start) % 4, end):
+            a, p = columns[entry], weights[entry]
+            for at in range(sums.shape[1]):
+                sums[row, at] += p * table[a, at]
+
+
+@compiled
+def add_product(left: Floats, right: Floats, sums: Floats) -> None:
+    """sums += left × right."""
+    product = np.dot(left, right)
+    for row in range(len(sums)):
+        for at in range(sums.shape[1]):
+            sums[row, at] += product[row, at]
 
 
 def unit_rows(vectors: Floats) -> Floats:

@@ -1,9 +1,16 @@
 """Loops over words, compiled by Numba.
 
 As whole-array NumPy calls they cost several times the rest of a request, and more for a lone one.
+Each call from Python costs a microsecond or two, so compiled functions call one another.
 """
 
+import re
+import sys
 from collections.abc import Callable
+from functools import cache
+from hashlib import blake2b
+from inspect import getfile
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,20 +19,28 @@ import numba.extending
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_IMPORTED = re.compile(rb"^from (nextact_models\.[\w.]+) import", re.MULTILINE)
 
 
 def compiled(function: Function) -> Function:
-    """Compiles at the first call, and keeps the result on disk. Indices are not checked.
-
-    Numba notices an edit only in the function's own file. After changing a constant or an
-    `inlined` function in another, delete this folder's `__pycache__`.
-    """
+    """Compiles at the first call, and keeps the result on disk. Indices are not checked."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
         return cast(Function, numba.njit(**_OPTIONS)(function))
+    # Numba would notice an edit only in the function's own file, and not in what it calls.
+    dispatcher._cache._cache_file._source_stamp = _digest(function.__module__)
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """Stays plain Python, which compiled functions may also call."""
-    return numba.extending.register_jitable(function)
+    return numba.extending.register_jitable(**_OPTIONS)(function)
+
+
+@cache
+def _digest(module: str) -> bytes:
+    """Of a module's source, and of all that it imports from this package."""
+    source = Path(getfile(sys.modules[module])).read_bytes()
+    imported = [_digest(name.decode()) for name in _IMPORTED.findall(source)]
+    return blake2b(b"".join([source, *imported])).digest()

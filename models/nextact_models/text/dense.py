@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from nextact_models.text.arrays import Flags, Floats, Ints
-from nextact_models.text.compiled import compiled
-from nextact_models.text.fluency import FLUENCY, fluency
-from nextact_models.text.matcher import STATIC, TRANSFORMER, match
+from nextact_models.text.arrays import Bytes, Flags, Floats, Ints
+from nextact_models.text.compiled import compiled, inlined
+from nextact_models.text.encoder import Encoded
+from nextact_models.text.fluency import FLUENCY, fluency, shipped_counts
+from nextact_models.text.lookup import row_of, table_for
+from nextact_models.text.matcher import STATIC, TRANSFORMER, Matcher, match, shipped_matcher
 from nextact_models.text.meaning import WIDTH
 from nextact_models.text.overlap import OVERLAPS, overlaps
-from nextact_models.text.reading import LAST, OWN, Reading
-from nextact_models.text.words import CONTENT, TRAITS
+from nextact_models.text.reading import LAST, OWN, Layout, Reading
+from nextact_models.text.words import CONTENT, SALT, TRAITS
 
 SHOWN = 64
 """How many leading dimensions of a sentence vector the network sees."""
@@ -38,8 +40,7 @@ def state_vectors(reading: Reading) -> Floats:
 
 def state_cues(reading: Reading) -> Floats:
     """The traits of the user's last message, the depth, and whether the bot has yet to speak."""
-    depths = np.array([each.earlier + len(each.messages) for each in reading.situations], np.int64)
-    return _describe_states(reading.encoded.counts, reading.recent, depths)
+    return _describe_states(reading.encoded.counts, reading.recent, reading.layout.depths)
 
 
 @compiled
@@ -77,37 +78,49 @@ def _with_last(vectors: Floats, recent: Ints, owner: Ints, start: int, count: in
 
 def reply_cues(reading: Reading) -> Floats:
     """The reply's traits, how it opens and closes, and how it relates to what was said."""
-    encoded, shapes = reading.encoded, np.empty((reading.size, SHAPES), np.float32)
-    _find_shapes(encoded.counts, encoded.traits, encoded.offsets, shapes)
-    related = _likenesses(reading, encoded.static), 2 * overlaps(reading)
-    follows = match(reading, encoded.static, STATIC)[:, None] / 3
-    return np.concatenate((shapes, *related, fluency(reading), follows), axis=1)
+    return _describe_replies(
+        reading.encoded, reading.layout, shipped_counts(), shipped_matcher(STATIC)
+    )
+
+
+@compiled
+def _describe_replies(encoded: Encoded, layout: Layout, counts: Bytes, matcher: Matcher) -> Floats:
+    size = len(layout.owner)
+    cues, follows = (
+        np.empty((size, REPLY_CUES), np.float32),
+        match(encoded, layout, encoded.static, matcher),
+    )
+    parts = (
+        (_shapes(encoded.counts, encoded.traits, encoded.offsets, size), 1.0),
+        (_likenesses(encoded.static, layout.recent, layout.owner), 1.0),
+        (overlaps(encoded, layout), 2.0),
+        (fluency(encoded, layout, counts), 1.0),
+        (follows.reshape(size, 1), 1 / 3),
+    )
+    first = 0
+    for part, scale in parts:
+        for row in range(size):
+            for at in range(part.shape[1]):
+                cues[row, first + at] = scale * part[row, at]
+        first += part.shape[1]
+    return cues
 
 
 def reply_likeness(reading: Reading) -> Floats:
     """A transformer's view of how alike the reply and the recent messages are."""
-    return _likenesses(reading, reading.encoded.vectors)
+    return _likenesses(reading.encoded.vectors, reading.recent, reading.owner)
 
 
 def reply_sequel(reading: Reading) -> Floats:
     """How well the reply follows. Only for transformers in the shared space."""
-    return match(reading, reading.encoded.vectors, TRANSFORMER)[:, None] / np.float32(3)
+    encoded, matcher = reading.encoded, shipped_matcher(TRANSFORMER)
+    return match(encoded, reading.layout, encoded.vectors, matcher)[:, None] / np.float32(3)
 
 
-def _likenesses(reading: Reading, vectors: Floats) -> Floats:
-    """The reply's similarity to each recent message, and how nearly it is a copy of each.
-
-    Then four that people's labels follow more closely: the best of those similarities, the last
-    message's up to the point of being related, its broad part, and how broad the reply itself is.
-    """
-    found = np.empty((reading.size, LIKENESSES), np.float32)
-    _compare(vectors, reading.recent, reading.owner, found)
-    return found
-
-
-@compiled
-def _find_shapes(counts: Floats, traits: Flags, offsets: Ints, shapes: Floats) -> None:
+@inlined
+def _shapes(counts: Floats, traits: Flags, offsets: Ints, size: int) -> Floats:
     """An empty text's first and last words are start marks, which have no traits."""
+    shapes = np.empty((size, SHAPES), np.float32)
     for text in range(len(shapes)):
         column = counts.shape[1]
         for trait in range(column):
@@ -118,10 +131,17 @@ def _find_shapes(counts: Floats, traits: Flags, offsets: Ints, shapes: Floats) -
         for closing in _CLOSINGS:
             shapes[text, column] = traits[offsets[text + 1] - 1, closing]
             column += 1
+    return shapes
 
 
 @compiled
-def _compare(vectors: Floats, recent: Ints, owner: Ints, found: Floats) -> None:
+def _likenesses(vectors: Floats, recent: Ints, owner: Ints) -> Floats:
+    """The reply's similarity to each recent message, and how nearly it is a copy of each.
+
+    Then four that people's labels follow more closely: the best of those similarities, the last
+    message's up to the point of being related, its broad part, and how broad the reply itself is.
+    """
+    found = np.empty((len(owner), LIKENESSES), np.float32)
     for text in range(len(found)):
         best = kind = broad = np.float32(0)
         for column in range(4):
@@ -136,6 +156,7 @@ def _compare(vectors: Floats, recent: Ints, owner: Ints, found: Floats) -> None:
             broad += vectors[text, at] * vectors[text, at]
         found[text, 8], found[text, 9] = best, 2 * min(found[text, LAST], 2 * _RELATED)
         found[text, 10], found[text, 11] = 4 * kind, 4 * broad
+    return found
 
 
 def reply_consensus(reading: Reading) -> Floats:
@@ -144,30 +165,31 @@ def reply_consensus(reading: Reading) -> Floats:
     A rival has no vote if it is excluded, a duplicate, or says next to nothing, as evasions do.
     A few rivals count for little.
     """
-    identities = list(zip(reading.owner.tolist(), reading.keys.tolist(), strict=False))
-    contents = reading.encoded.counts[: reading.size, CONTENT].tolist()
-    firsts: dict[tuple[int, int], int] = {}
-    # For each reply, the row that casts its vote, or −1.
-    voters = [
-        firsts.setdefault(identities[row], row) if contents[row] > 1 and not each.exclude else -1
-        for row, each in enumerate(reading.candidates)
-    ]
-    agreement = np.empty((reading.size, 1), np.float32)
-    _agree(reading.encoded.vectors, np.array(voters, np.int64), reading.offsets, agreement)
-    return agreement
+    encoded, excluded = (
+        reading.encoded,
+        np.array([each.exclude for each in reading.candidates], np.bool_),
+    )
+    return _agree(encoded.vectors, encoded.counts, excluded, reading.keys, reading.offsets, SALT)
 
 
 @compiled
-def _agree(vectors: Floats, voters: Ints, offsets: Ints, agreement: Floats) -> None:
+def _agree(
+    vectors: Floats, counts: Floats, excluded: Flags, keys: Ints, offsets: Ints, salt: int
+) -> Floats:
+    agreement = np.empty((len(excluded), 1), np.float32)
     for situation in range(len(offsets) - 1):
+        first, end = offsets[situation], offsets[situation + 1]
         total, votes = np.zeros(vectors.shape[1], np.float32), 0
-        for row in range(offsets[situation], offsets[situation + 1]):
-            if voters[row] == row:
-                votes += 1
+        voters = table_for(end - first, 0)
+        for row in range(first, end):
+            voter = row_of(voters, keys[row] + 1, salt)
+            if counts[row, CONTENT] > 1 and not excluded[row] and not voters[voter, 0]:
+                voters[voter, 0], votes = keys[row] + 1, votes + 1
                 for at in range(len(total)):
                     total[at] += vectors[row, at]
-        for row in range(offsets[situation], offsets[situation + 1]):
-            own, similar = voters[row] >= 0, np.float32(0)
+        for row in range(first, end):
+            own, similar = counts[row, CONTENT] > 1 and not excluded[row], np.float32(0)
             for at in range(len(total)):
                 similar += total[at] * vectors[row, at]
             agreement[row, 0] = 4 * (similar - own) / max(votes - own, _QUORUM)
+    return agreement

@@ -3,18 +3,17 @@
 import gzip
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from nextact_models.text.arrays import Bytes, Flags, Floats, Ints
+from nextact_models.text.arrays import Bytes, Flags, Floats, Ints, add_rows
 from nextact_models.text.compiled import compiled
-from nextact_models.text.words import START, TRAITS, joined, key_of, locate, traits_of
+from nextact_models.text.words import SALT, START, TRAITS, joined, key_of, locate, traits_of
 
 FILES = Path(__file__).parent / "files"
 
@@ -26,8 +25,7 @@ _CACHED_WORDS = 1 << 16
 _LONGEST_WORD = 40
 
 
-@dataclass(slots=True)
-class Encoded:
+class Encoded(NamedTuple):
     """Several texts. Their words lie end to end, each text's opened by a start mark."""
 
     vectors: Floats
@@ -87,23 +85,23 @@ class StaticEncoder:
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         data = joined(texts)
-        found = locate(data)
         with self._lock:
-            rows = self._rows_of(data, found)
+            found, rows = self._find(data)
             known = self._summands, self._keys, self._traits
-            parts = _gather(np.frombuffer(data, np.uint8), found, rows, len(texts), *known)
+            parts = _gather(data, found, rows, len(texts), *known)
         return Encoded(parts[0], *parts)
 
-    def _rows_of(self, data: bytes, found: Ints) -> Ints:
+    def _find(self, data: bytes) -> tuple[Ints, Ints]:
+        """Where each word is, and its row in the cache."""
+        found, capacity = locate(data, SALT), self._capacity
         rows, firsts = np.empty(len(found), np.int64), np.empty(len(found), np.int64)
-        capacity = self._capacity
         while (new := _look_up(found, self._index, self._size, rows, firsts)) < 0:
             self._empty(capacity)
             capacity *= 4
         for at in range(new):
             start, end, _ = found[firsts.item(at)].tolist()
             self._add(data[start:end].decode())
-        return rows
+        return found, rows
 
     def _add(self, word: str) -> None:
         row, tokens = self._size, tokens_of(word, self._tokenizer)
@@ -120,7 +118,7 @@ class StaticEncoder:
         self._keys = np.ones(capacity, np.int64)
         self._traits = np.zeros((capacity, len(TRAITS)), np.bool_)
         self._summands = np.zeros((capacity, WIDTH), np.float32)
-        _look_up(locate(START.encode()), self._index, 0, *np.empty((2, 1), np.int64))
+        _look_up(locate(START.encode(), SALT), self._index, 0, *np.empty((2, 1), np.int64))
 
 
 @compiled
@@ -146,7 +144,7 @@ def _look_up(found: Ints, index: Ints, size: int, rows: Ints, firsts: Ints) -> i
 
 @compiled
 def _gather(
-    data: Bytes, found: Ints, rows: Ints, count: int, summands: Floats, keys: Ints, traits: Flags
+    data: bytes, found: Ints, rows: Ints, count: int, summands: Floats, keys: Ints, traits: Flags
 ) -> tuple[Floats, Floats, Ints, Ints, Flags, Bytes]:
     """The arrays of `Encoded`, from each word's row in the cache."""
     vectors = np.zeros((count, summands.shape[1]), np.float32)
@@ -161,11 +159,10 @@ def _gather(
             text += 1
             offsets[text] = word
         words[word], preceding[word] = keys[row], data[found[word, 0] - 1]
-        for at in range(summands.shape[1]):
-            vectors[text, at] += summands[row, at]
         for at in range(traits.shape[1]):
             shown[word, at] = traits[row, at]
             counts[text, at] += np.float32(traits[row, at])
+    add_rows((rows, np.ones(len(rows), np.float32), offsets), summands, vectors)
     for text in range(count):
         squares = np.float32(1e-12)
         for at in range(vectors.shape[1]):

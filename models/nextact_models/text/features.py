@@ -128,7 +128,7 @@ class Featuriser:
 def _confidence_gaps(reading: Reading) -> Floats:
     """A missing confidence counts as a half. Scales past 1, such as percentages, are shrunk."""
     gaps = np.zeros(reading.size, np.float32)
-    if {each.confidence for each in reading.candidates} <= {None}:
+    if reading.is_plain:
         return gaps
     for situation, start in zip(reading.situations, reading.offsets.tolist(), strict=False):
         given = [each.confidence if each.eligible else None for each in situation.candidates]

@@ -7,8 +7,8 @@ from safetensors.numpy import load_file
 
 from nextact_models.text.arrays import Bytes, Floats, Ints
 from nextact_models.text.compiled import compiled
-from nextact_models.text.encoder import FILES
-from nextact_models.text.reading import Reading, mix
+from nextact_models.text.encoder import FILES, Encoded
+from nextact_models.text.reading import Layout, mix
 
 FLUENCY = 8
 
@@ -24,36 +24,29 @@ _SOFTPLUS = np.logaddexp(0, np.arange(-256, 512) / STEPS) * STEPS
 _SCALES = np.array([2, 1 / STEPS, 2 / STEPS, 4 / STEPS, 8 / STEPS, 2, 2, 1 / STEPS / 4], np.float32)
 
 
-def counters(reading: Reading) -> Ints:
-    """For each word of the candidates, its counter, and those of the two n-grams that it opens."""
-    slots = np.empty((reading.encoded.offsets[reading.size], 3), np.int64)
-    _number(reading.encoded.words, reading.bigrams, slots)
-    return slots
-
-
-def fluency(reading: Reading) -> Floats:
-    """Means over a reply's words: how common they are, and how expected in this order.
-
-    An n-gram that is rarer than its parts predict is evidence of garbling. One that is merely
-    unseen is not, so unusual subjects and other languages are not punished for it.
-    """
-    means = np.empty((reading.size, FLUENCY), np.float32)
-    _average(_counts(), counters(reading), reading.encoded.offsets, means)
-    return means
-
-
 @compiled
-def _number(words: Ints, bigrams: Ints, slots: Ints) -> None:
+def counters(encoded: Encoded, layout: Layout) -> Ints:
+    """For each word of the candidates, its counter, and those of the two n-grams that it opens."""
+    words, bigrams = encoded.words, layout.bigrams
+    slots = np.empty((encoded.offsets[len(layout.owner)], 3), np.int64)
     for at in range(len(slots)):
         # A text's last trigram would reach into the next text, which opens as the first does.
         trigram = 0 if words[at + 1] == words[0] else mix(words[at], bigrams[at + 1])
         slots[at, 0] = words[at] & (_WORD_SLOTS - 1)
         slots[at, 1] = _WORD_SLOTS + (bigrams[at] & (_GRAM_SLOTS - 1))
         slots[at, 2] = _WORD_SLOTS + _GRAM_SLOTS + (trigram & (_GRAM_SLOTS - 1))
+    return slots
 
 
 @compiled
-def _average(counts: Bytes, slots: Ints, offsets: Ints, means: Floats) -> None:
+def fluency(encoded: Encoded, layout: Layout, counts: Bytes) -> Floats:
+    """Means over a reply's words: how common they are, and how expected in this order.
+
+    An n-gram that is rarer than its parts predict is evidence of garbling. One that is merely
+    unseen is not, so unusual subjects and other languages are not punished for it.
+    """
+    slots, offsets = counters(encoded, layout), encoded.offsets
+    means = np.empty((len(layout.owner), FLUENCY), np.float32)
     logs = np.empty(slots.shape, np.uint8)
     for at in range(len(slots)):  # In a loop of their own, the cache misses overlap.
         for size in range(3):
@@ -76,8 +69,9 @@ def _average(counts: Bytes, slots: Ints, offsets: Ints, means: Floats) -> None:
         for column, total in enumerate(sums):
             means[text, column] = _SCALES[column] * total / (end - start)
         means[text, -1] = _SCALES[-1] * min(pair, 0.0)
+    return means
 
 
 @cache
-def _counts() -> Bytes:
+def shipped_counts() -> Bytes:
     return load_file(FILES / "ngrams.safetensors")["counts"]

@@ -17,6 +17,8 @@ from nextact_models.text.words import CAPITAL, WORD, key_of
 WORD_COLUMNS = 4096
 NAME_COLUMNS = 2048
 STYLE_COLUMNS = 256
+HABITS = 2
+"""How many entries each reply's style has."""
 
 _MEMORY_DECAY = 0.95
 _NEWLINE, _SPACE = b"\n "
@@ -113,11 +115,12 @@ def reply_features(reading: Reading) -> Bags:
 def grams(reading: Reading, texts: Ints, width: int = WORD_COLUMNS) -> Bags:
     """The words and bigrams of the texts with these numbers, each text at length 1."""
     encoded = reading.encoded
-    return Bags(*_interleave(encoded.words, reading.bigrams, encoded.offsets, texts, width), width)
+    return Bags(*interleave(encoded.words, reading.bigrams, encoded.offsets, texts, width), width)
 
 
 @compiled
-def _interleave(words: Ints, bigrams: Ints, starts: Ints, texts: Ints, width: int) -> Sparse:
+def interleave(words: Ints, bigrams: Ints, starts: Ints, texts: Ints, width: int) -> Sparse:
+    """The arrays of `grams`."""
     offsets = np.zeros(len(texts) + 1, np.int64)
     for row in range(len(texts)):
         offsets[row + 1] = offsets[row] + 2 * (starts[texts[row] + 1] - starts[texts[row]])

@@ -8,7 +8,6 @@ components, and so share a starter. Any other is centred on a few sentences and 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
 
@@ -66,7 +65,7 @@ class TransformerEncoder:
             while len(self._known) > _CACHED_TEXTS:
                 self._known.popitem(last=False)
         vectors = np.frombuffer(rows, np.float16).reshape(-1, WIDTH).astype(np.float32)
-        return replace(static_encoder().encode(texts), vectors=vectors)
+        return static_encoder().encode(texts)._replace(vectors=vectors)
 
     def _rows(self, texts: Sequence[str]) -> list[bytes]:
         vectors = unit_rows((self._embed(texts) - self._centre) @ self._map)

@@ -2,59 +2,33 @@
 
 import numpy as np
 
-from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.arrays import Floats, Ints
 from nextact_models.text.compiled import compiled, inlined
-from nextact_models.text.reading import LAST, Reading
-from nextact_models.text.words import CONTENT, SALT
+from nextact_models.text.encoder import Encoded
+from nextact_models.text.lookup import row_of, table_for
+from nextact_models.text.reading import LAST, Layout
+from nextact_models.text.words import CONTENT
 
 OVERLAPS = 8
 
 _IN_LAST, _IN_EARLIER, _IN_OWN, _IN_ITSELF = 1, 2, 4, 8
 
 
-def overlaps(reading: Reading) -> Floats:
+@compiled
+def overlaps(encoded: Encoded, layout: Layout) -> Floats:
     """For each candidate, the shares of its content words and of its bigrams that occur in:
 
     the user's last message, the user's earlier ones, the bot's own, and earlier in itself.
     """
-    encoded, shares = reading.encoded, np.zeros((reading.size, OVERLAPS), np.float32)
-    grams = encoded.words, reading.bigrams, encoded.traits, encoded.offsets
-    layout = reading.offsets, reading.message_offsets, reading.own, reading.recent
-    _count(*grams, *layout, SALT, shares)
-    return shares
-
-
-@inlined
-def _slot(table: Ints, gram: int, salt: int) -> int:
-    """A row of the table is a gram, its places, and the last candidate that used it, plus 1."""
-    slot = (gram * salt >> 32) & (len(table) - 1)
-    while table[slot, 0] != gram and table[slot, 0] != 0:
-        slot = (slot + 1) & (len(table) - 1)
-    table[slot, 0] = gram
-    return slot
-
-
-@compiled
-def _count(
-    words: Ints,
-    bigrams: Ints,
-    traits: Flags,
-    starts: Ints,
-    candidates: Ints,
-    messages: Ints,
-    own: Flags,
-    recent: Ints,
-    salt: int,
-    shares: Floats,
-) -> None:
-    size = len(shares)
+    words, traits, starts, bigrams = encoded.words, encoded.traits, encoded.offsets, layout.bigrams
+    candidates, messages, recent = layout.offsets, layout.message_offsets, layout.recent
+    size, own, salt = len(layout.owner), layout.own, layout.salt
+    shares = np.zeros((size, OVERLAPS), np.float32)
     for situation in range(len(recent)):
         first, end = candidates[situation], candidates[situation + 1]
         oldest, newest = size + messages[situation], size + messages[situation + 1]
-        slots = 1
-        while slots <= 3 * (starts[end] - starts[first] + starts[newest] - starts[oldest]):
-            slots *= 2
-        table = np.zeros((slots, 3), np.int64)
+        count = starts[end] - starts[first] + starts[newest] - starts[oldest]
+        table = table_for(2 * count, 2)
         # A word's gram is positive and a bigram's is negative.
         for text in range(oldest, newest):
             place = _IN_OWN if own[text - size] else _IN_EARLIER
@@ -76,3 +50,12 @@ def _count(
             for bit in range(4):
                 shares[text, bit] /= content + 1
                 shares[text, 4 + bit] /= starts[text + 1] - starts[text]
+    return shares
+
+
+@inlined
+def _slot(table: Ints, gram: int, salt: int) -> int:
+    """A row of the table is a gram, its places, and the last candidate that used it, plus 1."""
+    slot = row_of(table, gram, salt)
+    table[slot, 0] = gram
+    return slot

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from nextact_models.dialogue.situation import Situation
+from nextact_models.dialogue.situation import Candidate, Message, Situation
 from nextact_models.text.arrays import Flags, Ints, owners_of
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.encoder import Encoder
-from nextact_models.text.words import key_of
+from nextact_models.text.words import SALT, key_of
 
 LAST, OWN, EARLIER, OWN_EARLIER = range(4)
 """The columns of `Reading.recent`."""
@@ -25,6 +26,29 @@ def mix(first: Ints, second: Ints | int) -> Ints:
     return ((first * 0x2545F491 + second) * 0x5851F42D4C957F2D >> 29) & 0xFFFFFFFF
 
 
+class Layout(NamedTuple):
+    """What compiled functions need to know of a reading, beside its encoded texts."""
+
+    keys: Ints
+    """A hash of each whole text, or 0 for an empty one."""
+    sources: Ints
+    """A hash of each text's source, or 0."""
+    offsets: Ints
+    """Where each situation's candidates start."""
+    message_offsets: Ints
+    depths: Ints
+    """How many messages each situation has had, counting those before its window."""
+    owner: Ints
+    """The situation of each candidate."""
+    own: Flags
+    """Whether each message is the bot's own."""
+    recent: Ints
+    """For each situation: the user's last text, the bot's, and the ones before those."""
+    bigrams: Ints
+    """A hash of each word with the next. After a text's last word comes a start mark."""
+    salt: int
+
+
 class Reading:
     """Texts are numbered: every candidate, then every message, then one empty text.
 
@@ -33,36 +57,39 @@ class Reading:
 
     def __init__(self, situations: Sequence[Situation], encoder: Encoder) -> None:
         self.situations = situations
-        self.candidates = [each for situation in situations for each in situation.candidates]
-        self.messages = [each for situation in situations for each in situation.messages]
-        self.size = len(self.candidates)
-        texts = [each.text or "" for each in self.candidates]
-        texts += [each.content for each in self.messages]
-        texts.append("")
-        self.encoded = encoder.encode(texts)
-        self.keys = np.array([*map(key_of, texts)], np.int64)
-        """A hash of each whole text, or 0 for an empty one."""
-        self.sources = np.zeros(len(texts), np.int64)
-        """A hash of each text's source, or 0."""
-        sources = [each.source for each in self.candidates]
-        sources += [each.source for each in self.messages]
-        if any(sources):
-            self.sources[:-1] = [key_of(each) if each else 0 for each in sources]
-
-        counts = [0, 0]
+        self.candidates: list[Candidate] = []
+        self.messages: list[Message] = []
+        self.is_plain = True
+        """Whether the caller gave no features and no confidences."""
+        starts, message_starts, depths = [0], [0], []
         for situation in situations:
-            counts += (counts[-2] + len(situation.candidates), counts[-1] + len(situation.messages))
-        self.offsets = np.array(counts[::2], np.int64)
-        """Where each situation's candidates start."""
-        self.message_offsets = np.array(counts[1::2], np.int64)
-        self.owner = owners_of(self.offsets)
-        """The situation of each candidate."""
-        sides = np.array([_SIDES.get(each.role, _USER) for each in self.messages], np.int64)
-        self.own, self.recent = _find_recent(sides, self.message_offsets, self.size)
-        """Whether each message is the bot's own; and for each situation, the user's last text, the
-        bot's, and the ones before those."""
-        self.bigrams = _pair(self.encoded.words)
-        """A hash of each word with the next. After a text's last word comes a start mark."""
+            self.candidates += situation.candidates
+            self.messages += situation.messages
+            starts.append(len(self.candidates))
+            message_starts.append(len(self.messages))
+            depths.append(situation.earlier + len(situation.messages))
+            if situation.features:
+                self.is_plain = False
+        self.size = len(self.candidates)
+        texts, sources, sides = [], [], []
+        for candidate in self.candidates:
+            texts.append(candidate.text or "")
+            sources.append(key_of(candidate.source) if candidate.source else 0)
+            if candidate.features or candidate.confidence is not None:
+                self.is_plain = False
+        for message in self.messages:
+            texts.append(message.content)
+            sources.append(key_of(message.source) if message.source else 0)
+            sides.append(_SIDES.get(message.role, _USER))
+        texts.append("")
+        sources.append(0)
+        self.encoded = encoder.encode(texts)
+        lists = [*map(key_of, texts)], sources, starts, message_starts, depths, sides
+        *given, spoken_by = [np.array(each, np.int64) for each in lists]
+        self.keys, self.sources, self.offsets, self.message_offsets, _ = given
+        found = _arrange(self.offsets, self.message_offsets, spoken_by, self.encoded.words)
+        self.owner, self.own, self.recent, self.bigrams = found
+        self.layout = Layout._make((*given, *found, SALT))
 
     @cached_property
     def message_owner(self) -> Ints:
@@ -80,15 +107,13 @@ class Reading:
 
 
 @compiled
-def _pair(words: Ints) -> Ints:
-    bigrams = np.empty(len(words), np.int64)
+def _arrange(
+    candidates: Ints, offsets: Ints, sides: Ints, words: Ints
+) -> tuple[Ints, Flags, Ints, Ints]:
+    """The fields of `Layout` from `owner` to `bigrams`."""
+    bigrams, first = np.empty(len(words), np.int64), candidates[-1]
     for at in range(len(words)):
         bigrams[at - 1] = mix(words[at - 1], words[at])
-    return bigrams
-
-
-@compiled
-def _find_recent(sides: Ints, offsets: Ints, first: int) -> tuple[Flags, Ints]:
     owns, recent = np.empty(len(sides), np.bool_), np.empty((len(offsets) - 1, 4), np.int64)
     empty = first + len(sides)
     for situation in range(len(recent)):
@@ -101,4 +126,4 @@ def _find_recent(sides: Ints, offsets: Ints, first: int) -> tuple[Flags, Ints]:
                 last, earlier = first + message, last
         recent[situation, LAST], recent[situation, EARLIER] = last, earlier
         recent[situation, OWN], recent[situation, OWN_EARLIER] = own, own_earlier
-    return owns, recent
+    return owners_of(candidates), owns, recent, bigrams

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from nextact_models.text.arrays import Bytes, Ints
+from nextact_models.text.arrays import Ints
 from nextact_models.text.compiled import compiled
 
 LONGEST_TEXT = 1000
@@ -105,14 +105,10 @@ def joined(texts: Sequence[str]) -> bytes:
     return whole.encode()
 
 
-def locate(data: bytes) -> Ints:
-    """A row for each word: where it starts, where it ends, and a hash for this process alone."""
-    found = np.empty((len(data), 3), np.int64)
-    return found[: _locate(np.frombuffer(data, np.uint8), SALT, found)]
-
-
 @compiled
-def _locate(data: Bytes, salt: int, found: Ints) -> int:
+def locate(data: bytes, salt: int) -> Ints:
+    """A row for each word: where it starts, where it ends, and a hash that depends on the salt."""
+    found = np.empty((len(data), 3), np.int64)
     count = at = 0
     while at < len(data):
         start, kind, code = at, _KINDS[data[at]], (salt ^ data[at]) * salt
@@ -124,12 +120,12 @@ def _locate(data: Bytes, salt: int, found: Ints) -> int:
             at += 1
         found[count, 0], found[count, 1], found[count, 2] = start, at, code
         count += 1
-    return count
+    return found[:count]
 
 
 def split(text: str) -> list[str]:
     data = joined([text])
-    return [data[start:end].decode() for start, end, _ in locate(data)[1:].tolist()]
+    return [data[start:end].decode() for start, end, _ in locate(data, SALT)[1:].tolist()]
 
 
 def _tidy(text: str) -> str:

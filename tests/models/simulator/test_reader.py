@@ -22,7 +22,8 @@ def chat(*texts, replies=("Fine.",), features=None):
 
 
 def reply_terms(situation):
-    rows, keys = terms_of(reading(situation))
+    read = reading(situation)
+    rows, keys = terms_of(read.encoded, read.layout)
     return set(keys[rows == 0].tolist())
 
 

@@ -7,7 +7,7 @@ from nextact_models.dialogue.situation import Candidate, Message, Situation
 from nextact_models.text.arrays import Bags
 from nextact_models.text.encoder import static_encoder
 from nextact_models.text.features import BLOCKS, Featuriser
-from nextact_models.text.fluency import fluency
+from nextact_models.text.fluency import fluency, shipped_counts
 from nextact_models.text.overlap import overlaps
 from nextact_models.text.reading import Reading
 
@@ -55,12 +55,14 @@ def test_a_situations_features_are_finite_and_do_not_depend_on_its_batch(batch):
 
 def test_overlap_tells_who_said_a_word_before():
     said = ("user: plums", "assistant: pears", "user: apples")
-    shares = overlaps(reading(["apples", "plums", "pears", "figs figs figs", "figs"], *said))
+    read = reading(["apples", "plums", "pears", "figs figs figs", "figs"], *said)
+    shares = overlaps(read.encoded, read.layout)
     assert shares[:, :4].tolist() == [*(np.eye(4) / 2).tolist(), [0, 0, 0, 0]]
 
 
 def test_shuffled_words_are_less_fluent():
-    ordered, shuffled = fluency(reading(["what do you like to do", "do to what like do you"]))
+    read = reading(["what do you like to do", "do to what like do you"])
+    ordered, shuffled = fluency(read.encoded, read.layout, shipped_counts())
     assert ordered[0] == pytest.approx(shuffled[0])
     assert ordered[1] > shuffled[1] + 1
 
