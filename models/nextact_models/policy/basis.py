@@ -28,11 +28,11 @@ from nextact_models.policy.slots import (
     key_for,
 )
 from nextact_models.simulator.lookahead import Sight
-from nextact_models.text.arrays import Bags, Flags, Floats, Ints
+from nextact_models.text.arrays import Bags, Floats, Ints
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.features import Batch
 from nextact_models.text.hashed import HABITS, named
-from nextact_models.text.reading import LAST, OWN, Reading, mix
+from nextact_models.text.reading import LAST, OWN, Layout, Reading, mix
 from nextact_models.text.words import key_of
 
 _SOURCE, _REPLY, _FEATURE, _STYLE = 0.6, 0.5, 0.5, 0.14
@@ -81,10 +81,10 @@ def basis_of(reading: Reading, batch: Batch, phi: Floats, sight: Sight) -> Basis
     assert isinstance(habits, Bags)
     assert isinstance(cues, np.ndarray)
     names = np.array([*map(key_of, abstract or ())], np.int64)
-    dense = _dense(q, batch.confidence, cues, layer, scale)
-    marks = Hashed(*_marks(reading.keys, reading.sources, habits.columns, habits.offsets))
-    said = reading.keys, reading.sources, reading.encoded.vectors
-    states = Hashed(*_states(*said, reading.recent, reading.own, reading.message_offsets, names))
+    outputs = q, batch.confidence, cues, layer, scale
+    said = reading.layout, reading.encoded.vectors, habits.columns, names
+    dense, of_replies, of_states = _fixed(*outputs, *said)
+    marks, states = Hashed(*of_replies), Hashed(*of_states)
     if not reading.is_plain:
         offered, given = reading.candidates, reading.situations
         marks = _extended(marks, [each.features for each in offered], Kind.FEATURE, _FEATURE)
@@ -112,6 +112,26 @@ def _extended(fixed: Hashed, given: Sequence[Features | None], kind: Kind, scale
 
 
 @compiled
+def _fixed(
+    q: Floats,
+    gaps: Floats,
+    cues: Floats,
+    layer: Floats,
+    scale: float,
+    layout: Layout,
+    vectors: Floats,
+    style: Ints,
+    names: Ints,
+) -> tuple[Floats, tuple[Ints, Floats], tuple[Ints, Floats]]:
+    """The dense features, the marks and the states, but for the callers' own."""
+    return (
+        _dense(q, gaps, cues, layer, scale),
+        _marks(layout, style),
+        _states(layout, vectors, names),
+    )
+
+
+@inlined
 def _dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, scale: float) -> Floats:
     dense = np.empty((len(q), LAYER + layer.shape[1]), np.float32)
     for row in range(len(dense)):
@@ -125,30 +145,25 @@ def _dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, scale: float) -
     return dense
 
 
-@compiled
-def _marks(texts: Ints, sources: Ints, style: Ints, offsets: Ints) -> tuple[Ints, Floats]:
-    keys, values = _blank(len(offsets) - 1, 2 + HABITS)
+@inlined
+def _marks(layout: Layout, style: Ints) -> tuple[Ints, Floats]:
+    texts, sources = layout.keys, layout.sources
+    keys, values = _blank(len(layout.owner), 2 + HABITS)
     for row in range(len(keys)):
         keys[row, 0], values[row, 0] = key_for(texts[row], Kind.REPLY), _REPLY * (texts[row] != 0)
         keys[row, 1] = key_for(sources[row], Kind.SOURCE)
         values[row, 1] = _SOURCE * (sources[row] != 0)
         for at in range(HABITS):
-            keys[row, 2 + at] = key_for(style[offsets[row] + at], Kind.STYLE)
+            keys[row, 2 + at] = key_for(style[HABITS * row + at], Kind.STYLE)
             values[row, 2 + at] = _STYLE
     return keys, values
 
 
-@compiled
-def _states(
-    texts: Ints,
-    sources: Ints,
-    vectors: Floats,
-    recent: Ints,
-    own: Flags,
-    offsets: Ints,
-    names: Ints,
-) -> tuple[Ints, Floats]:
+@inlined
+def _states(layout: Layout, vectors: Floats, names: Ints) -> tuple[Ints, Floats]:
     """The last thing that each side said, the turn, the abstract state and the user's topic."""
+    texts, sources, recent = layout.keys, layout.sources, layout.recent
+    own, offsets = layout.own, layout.message_offsets
     keys, values = _blank(len(recent), _CONTEXTS + _TOPIC_WIDTH)
     scales = (_SAID, _SAID, _TURN, _ABSTRACT)
     for row in range(len(keys)):

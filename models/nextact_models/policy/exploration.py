@@ -23,7 +23,6 @@ FLOOR = 0.01
 
 _TIE = 1e-5
 _BARRED, _UNEXPLORED, _OPEN = range(3)
-_NO_SAMPLES, _NO_HOPES = np.zeros((0, 0), np.float32), np.zeros(0)
 
 
 @cache
@@ -35,10 +34,10 @@ def normal_draws() -> Floats:
 
 def spread(
     candidates: Sequence[Candidate],
-    values: Sequence[float] | Doubles,
+    values: Sequence[float],
     cap: float,
     samples: Floats | None = None,
-    hopes: Sequence[float] | Doubles | None = None,
+    hopes: Sequence[float] | None = None,
 ) -> list[float]:
     """The probability of sending each candidate. At most `cap` goes to other than the best.
 
@@ -48,34 +47,34 @@ def spread(
     `hopes` are values in latitudes. With them, each of K candidates first gets 1 / K (1 + gap), by
     its gap to the highest (inverse gap weighting: Abe and Long, 1999). The draws share the rest.
     """
-    firsts: dict[tuple[str | None, str | None], int] = {}
-    originals, standings = [], []
-    for index, each in enumerate(candidates):
-        originals.append(firsts.setdefault((each.text, each.source), index))
-        standings.append((_OPEN if each.explore else _UNEXPLORED) if each.eligible else _BARRED)
-    if samples is None or cap <= 0:
-        samples, hopes = _NO_SAMPLES, None
-    hopes = _NO_HOPES if hopes is None else np.asarray(hopes, np.float64)
-    values = np.asarray(values, np.float64)
-    offered = np.array(originals), np.array(standings), values, (-values).argsort(kind="stable")
-    chances: list[float] = _spread(*offered, float(cap), samples, hopes).tolist()
+    drawn = np.zeros((0, 0), np.float32) if samples is None else samples
+    scores = np.array(values, np.float64), float(cap), drawn, np.array(hopes or (), np.float64)
+    chances: list[float] = chances_of(
+        np.array(standings_of(candidates), np.int64), *scores
+    ).tolist()
     return chances
 
 
+def standings_of(candidates: Sequence[Candidate]) -> list[int]:
+    """Two numbers for each: the index of the first that is the same, and when it may be sent."""
+    firsts: dict[tuple[str | None, str | None], int] = {}
+    standings: list[int] = []
+    for index, each in enumerate(candidates):
+        standing = (_OPEN if each.explore else _UNEXPLORED) if each.eligible else _BARRED
+        standings += firsts.setdefault((each.text, each.source), index), standing
+    return standings
+
+
 @compiled
-def _spread(
-    originals: Ints,
-    standings: Ints,
-    values: Doubles,
-    order: Ints,
-    cap: float,
-    samples: Floats,
-    hopes: Doubles,
+def chances_of(
+    standings: Ints, values: Doubles, cap: float, samples: Floats, hopes: Doubles
 ) -> Doubles:
-    ranked, best = _rank(order, standings, values, len(samples) > 0)
-    wins = _wins(samples, ranked)
+    """`spread`, for compiled functions. What is not given is empty."""
+    originals, explores = standings[::2], len(samples) > 0 and cap > 0
+    ranked, best = _rank(standings[1::2], values, explores)
+    wins = _wins(samples, ranked, samples.shape[1] if explores else 0)
     parts, distinct = _share_ties(ranked, values, originals, wins)
-    if len(hopes):
+    if explores and len(hopes):
         _add_tries(ranked, hopes, parts, distinct, wins)
     kept = explored = 0.0
     for at in range(len(ranked)):
@@ -89,10 +88,11 @@ def _spread(
 
 
 @inlined
-def _rank(order: Ints, standings: Ints, values: Doubles, explores: bool) -> tuple[Ints, int]:
+def _rank(standings: Ints, values: Doubles, explores: bool) -> tuple[Ints, int]:
     """The candidates that may be sent, from the best down, and how many tie for the best."""
-    ranked, count, best = np.empty(len(order), np.int64), 0, 0
-    for index in order:
+    ranked, count, best = np.empty(len(values), np.int64), 0, 0
+    ascending = values.argsort(kind="mergesort")
+    for index in ascending[::-1]:
         if standings[index] == _BARRED:
             continue
         leads = best == 0 or values[ranked[best - 1]] - values[index] <= _TIE
@@ -103,9 +103,9 @@ def _rank(order: Ints, standings: Ints, values: Doubles, explores: bool) -> tupl
 
 
 @inlined
-def _wins(samples: Floats, ranked: Ints) -> Doubles:
+def _wins(samples: Floats, ranked: Ints, draws: int) -> Doubles:
     """Each one's share of the draws, less the floor. Without draws, the first has it all."""
-    wins, draws = np.zeros(len(ranked)), samples.shape[1]
+    wins = np.zeros(len(ranked))
     if len(ranked) and not draws:
         wins[0] = 1.0 - FLOOR
     for draw in range(draws if len(ranked) else 0):

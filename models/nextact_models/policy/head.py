@@ -8,7 +8,7 @@ Q is the version's own output, so a head of zeros leaves the version as it was t
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.basis import Basis
-from nextact_models.policy.exploration import DRAWS, normal_draws, spread
+from nextact_models.policy.exploration import DRAWS, chances_of, normal_draws, standings_of
 from nextact_models.policy.slots import Kind, Slots, kinds_of, list_terms
 from nextact_models.text.arrays import Doubles, Floats, Ints
-from nextact_models.text.compiled import compiled
+from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import mix
 
 CAPACITY = 640
@@ -34,6 +34,8 @@ USUAL_NOISE = 0.5
 
 _UNSEEN_REPLY, _UNSEEN_SOURCE = 0.1, 6.0
 """What exploration multiplies their variances by. A reply may never come again; a source will."""
+
+_Weights = tuple[Ints, Floats, Floats, Floats, Floats]
 
 
 class Head(Struct, frozen=True, kw_only=True, dict=True):
@@ -88,8 +90,9 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         )
 
     @cached_property
-    def _columns(self) -> Floats:
-        return np.column_stack((self.draws, self.mean)).astype(np.float32)
+    def _weights(self) -> _Weights:
+        columns = np.column_stack((self.draws, self.mean)).astype(np.float32, order="C")
+        return self.slots.table, columns, self.urges, self.variances, normal_draws()[CAPACITY:]
 
     @cached_property
     def _numbers(self) -> tuple[float, ...]:
@@ -109,34 +112,59 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         What comes after it may be better than the model knows, which an ending cannot be.
         """
         offered: list[Candidate] = []
+        standings, starts = [], [0]
         for situation in situations:
             offered += situation.candidates
-        terms = list_terms(*basis.marks, *basis.states, basis.owner, self.slots.table)
-        learned, apart = _weigh(basis.dense, terms, self._columns, self.urges, self.variances)
+            standings += standings_of(situation.candidates)
+            starts.append(len(offered))
         if going_on is None:
             going_on = np.zeros(len(q), np.float32)
-        given = q, costs_of(offered), going_on, basis.marks.keys, normal_draws()[CAPACITY:]
-        values, units, uncertainties, hopes, samples = _sample(
-            learned, apart, *given, self._numbers
+        features = basis.dense, tuple(basis.marks), tuple(basis.states), basis.owner
+        offers = np.array(starts), np.array(standings, np.int64), np.array(exploration, np.float64)
+        scores = _choose(
+            features, self._weights, self._numbers, q, costs_of(offered), going_on, *offers
         )
+        values, uncertainties, chances = scores.tolist()
         choices = []
-        start = 0
-        for index, situation in enumerate(situations):
-            rows = slice(start, start := start + len(situation.candidates))
-            chances = spread(
-                situation.candidates,
-                units[rows],
-                exploration[index],
-                samples[rows],
-                hopes[rows] if self.latitude else None,
-            )
+        for index in range(len(situations)):
+            rows = slice(starts[index], starts[index + 1])
             state = basis.abstract[index] if basis.abstract else None
-            scores = values[rows].tolist(), uncertainties[rows].tolist()
-            choices.append(Choice(*scores, chances, state))
+            choices.append(Choice(values[rows], uncertainties[rows], chances[rows], state))
         return choices
 
 
 @compiled
+def _choose(
+    features: tuple[Floats, tuple[Any, ...], tuple[Any, ...], Ints],
+    weights: _Weights,
+    numbers: tuple[float, ...],
+    q: Floats,
+    costs: Doubles,
+    going_on: Floats,
+    starts: Ints,
+    standings: Ints,
+    caps: Doubles,
+) -> Doubles:
+    """Three rows: the values, their uncertainties, and the probabilities."""
+    dense, marks, states, owner = features
+    table, columns, urges, variances, unseen = weights
+    terms = list_terms(marks[0], marks[1], states[0], states[1], owner, table)
+    learned, apart = _weigh(dense, terms, columns, urges, variances)
+    scores, units, hopes, samples = _sample(
+        learned, apart, q, costs, going_on, marks[0], unseen, numbers
+    )
+    for situation in range(len(caps)):
+        start, end = starts[situation], starts[situation + 1]
+        own = standings[2 * start : 2 * end]
+        chances = chances_of(
+            own, units[start:end], caps[situation], samples[start:end], hopes[start:end]
+        )
+        for at in range(len(chances)):
+            scores[2, start + at] = chances[at]
+    return scores
+
+
+@inlined
 def _weigh(
     dense: Floats,
     terms: tuple[Ints, Ints, Ints, Floats],
@@ -168,7 +196,7 @@ def _weigh(
     return learned, apart
 
 
-@compiled
+@inlined
 def _sample(
     learned: Floats,
     apart: Floats,
@@ -178,25 +206,21 @@ def _sample(
     marks: Ints,
     unseen: Floats,
     numbers: tuple[float, ...],
-) -> tuple[Doubles, Doubles, Doubles, Doubles, Floats]:
-    """Each value, the same in units, its uncertainty, its hope and its samples.
+) -> tuple[Doubles, Doubles, Doubles, Floats]:
+    """The first two rows of the scores, the values in units, the hopes if any, and the samples.
 
     The draws of what has no weight are picked by its key, so they do not depend on the candidates'
     order, and one source's replies share them.
     """
     trust, cost_weight, unit, noise, boldness, latitude = numbers
     reach, size = np.float32(boldness * noise), len(q)
-    values, units, uncertainties, hopes = (
-        np.empty(size),
-        np.empty(size),
-        np.empty(size),
-        np.empty(size),
-    )
+    scores, units, hopes = np.empty((3, size)), np.empty(size), np.empty(size if latitude else 0)
     samples = np.empty((size, 2 * DRAWS), np.float32)
     for row in range(size):
-        values[row] = trust * q[row] - cost_weight * costs[row] + unit * learned[row, DRAWS]
-        units[row] = values[row] / unit
-        hopes[row] = units[row] / latitude + going_on[row]
+        scores[0, row] = trust * q[row] - cost_weight * costs[row] + unit * learned[row, DRAWS]
+        units[row] = scores[0, row] / unit
+        if latitude:
+            hopes[row] = units[row] / latitude + going_on[row]
         value = np.float32(max(-1e30, min(units[row], 1e30)) + latitude * going_on[row])
         squares = np.float32(0)
         own = reach * np.sqrt(apart[row, 1]) + apart[row, 3]
@@ -207,8 +231,8 @@ def _sample(
             squares += learned[row, draw] * learned[row, draw]
             error = reach * learned[row, draw] + own * of_reply[draw] + shared * of_source[draw]
             samples[row, draw], samples[row, DRAWS + draw] = value + error, value - error
-        uncertainties[row] = unit * noise * np.sqrt(squares / DRAWS + apart[row, 0])
-    return values, units, uncertainties, hopes, samples
+        scores[1, row] = unit * noise * np.sqrt(squares / DRAWS + apart[row, 0])
+    return scores, units, hopes, samples
 
 
 def weight_draws(count: int) -> Floats:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from nextact_models.simulator.experience import Inputs
-from nextact_models.text.arrays import Floats, Ints, add_product
+from nextact_models.simulator.experience import Inputs, project
+from nextact_models.text.arrays import Floats, Ints, Sparse, add_product
 from nextact_models.text.compiled import compiled, inlined
 
 MEMBERS, WIDTH = 3, 32
@@ -21,6 +21,9 @@ SIGNALS = 4
 
 _MIXED = 1 + 3 * WIDTH
 """Where the last part of φ starts, after a constant, u, v and u ⊙ v."""
+
+Rows = tuple[Sparse, Floats, Sparse, Floats]
+"""The sparse and dense parts of some states, and then of some actions."""
 
 
 class Outlook(NamedTuple):
@@ -95,27 +98,21 @@ class FrozenNetwork(Struct, frozen=True):
         )
 
     def __call__(self, states: Inputs, actions: Inputs, owners: Ints) -> Outlook:
-        u, v = states.times(self.states), actions.times(self.actions)
-        layers = self.states_bias, self.mixing, self.head
-        return Outlook(
-            *_run(u, v, owners, *layers, self.least, self.span, self.levels, self.values)
-        )
+        return Outlook(*run(self.inputs(states, actions), owners, structs.astuple(self)))
+
+    def inputs(self, states: Inputs, actions: Inputs) -> Rows:
+        if (states.width, actions.width) != (len(self.states), len(self.actions)):
+            raise ValueError("the inputs do not fit the outcome network")
+        return states.sparse.arrays, states.dense, actions.sparse.arrays, actions.dense
 
 
 @compiled
-def _run(
-    states: Floats,
-    actions: Floats,
-    owners: Ints,
-    states_bias: Floats,
-    mixing: Floats,
-    head: Floats,
-    least: Floats,
-    span: Floats,
-    levels: Floats,
-    values: Floats,
+def run(
+    rows: Rows, owners: Ints, network: tuple[Floats, ...]
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """The fields of `Outlook`, from the first layer's products."""
+    """The fields of `Outlook`, from those of `FrozenNetwork`."""
+    of_states, states_bias, of_actions, mixing, head, least, span, levels, values = network
+    states, actions = project(rows[0], rows[1], of_states), project(rows[2], rows[3], of_actions)
     for row in range(len(states)):
         for at in range(states.shape[1]):
             states[row, at] = _tanh(states[row, at] + states_bias[at])

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from nextact_models.abstraction.kinds import Abstraction
 from nextact_models.dialogue.objective import TIE_BREAK
-from nextact_models.simulator.frozen import FrozenNetwork
+from nextact_models.simulator.frozen import FrozenNetwork, Rows, run
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.table import Table
-from nextact_models.text.arrays import Floats
+from nextact_models.text.arrays import Floats, Ints
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.reading import Reading
 
@@ -59,9 +60,8 @@ class Lookahead(Struct, frozen=True):
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
-                outlook = self.network(states, actions, reading.owner)
-                expected = outlook.rewards, outlook.future, outlook.chances, outlook.layer
-                q, going_on, layer = _combined(*expected, liking, self.tie_break)
+                rows, network = self.network.inputs(states, actions), astuple(self.network)
+                q, going_on, layer = _look(rows, reading.owner, network, liking, self.tie_break)
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
@@ -103,15 +103,11 @@ def _nudge(liking: Any, tie_break: float) -> Any:
 
 
 @compiled
-def _combined(
-    rewards: Floats,
-    future: Floats,
-    chances: Floats,
-    layer: Floats,
-    liking: Floats,
-    tie_break: float,
+def _look(
+    rows: Rows, owner: Ints, network: tuple[Floats, ...], liking: Floats, tie_break: float
 ) -> tuple[Floats, Floats, Floats]:
     """Q and the chance of going on, over the members, and their layers side by side."""
+    rewards, future, _, chances, layer = run(rows, owner, network)
     members, size, width = layer.shape
     q, going_on = np.zeros(size, np.float32), np.zeros(size, np.float32)
     layers = np.empty((size, members * width), np.float32)

@@ -86,22 +86,23 @@ class StaticEncoder:
     def encode(self, texts: Sequence[str]) -> Encoded:
         data = joined(texts)
         with self._lock:
-            found, rows = self._find(data)
-            known = self._summands, self._keys, self._traits
-            parts = _gather(data, found, rows, len(texts), *known)
+            known = self._find(data), len(texts), self._summands, self._keys, self._traits
+            parts = _gather(data, *known)
         return Encoded(parts[0], *parts)
 
-    def _find(self, data: bytes) -> tuple[Ints, Ints]:
-        """Where each word is, and its row in the cache."""
-        found, capacity = locate(data, SALT), self._capacity
-        rows, firsts = np.empty(len(found), np.int64), np.empty(len(found), np.int64)
-        while (new := _look_up(found, self._index, self._size, rows, firsts)) < 0:
+    def _find(self, data: bytes) -> Ints:
+        """For each word: where it starts, where it ends, and its row in the cache."""
+        capacity = self._capacity
+        found, new = _look_up(data, SALT, self._index, self._size)
+        while new < 0:
             self._empty(capacity)
             capacity *= 4
-        for at in range(new):
-            start, end, _ = found[firsts.item(at)].tolist()
-            self._add(data[start:end].decode())
-        return found, rows
+            found, new = _look_up(data, SALT, self._index, self._size)
+        if new:
+            for start, end, row in found[found[:, 2] >= self._size].tolist():
+                if row == self._size:
+                    self._add(data[start:end].decode())
+        return found
 
     def _add(self, word: str) -> None:
         row, tokens = self._size, tokens_of(word, self._tokenizer)
@@ -118,16 +119,16 @@ class StaticEncoder:
         self._keys = np.ones(capacity, np.int64)
         self._traits = np.zeros((capacity, len(TRAITS)), np.bool_)
         self._summands = np.zeros((capacity, WIDTH), np.float32)
-        _look_up(locate(START.encode(), SALT), self._index, 0, *np.empty((2, 1), np.int64))
+        _look_up(START.encode(), SALT, self._index, 0)
 
 
 @compiled
-def _look_up(found: Ints, index: Ints, size: int, rows: Ints, firsts: Ints) -> int:
+def _look_up(data: bytes, salt: int, index: Ints, size: int) -> tuple[Ints, int]:
     """Finds each word's row in a hash table, whose length is a power of two, or gives it one.
 
-    Returns how many are new, with their first uses in `firsts`, or −1 if they do not fit.
+    Also returns how many words are new, or −1 if they do not fit.
     """
-    new, mask = 0, len(index) - 1
+    found, new, mask = locate(data, salt), 0, len(index) - 1
     for word in range(len(found)):
         code = found[word, 2]
         slot = (code >> 32) & mask
@@ -135,18 +136,19 @@ def _look_up(found: Ints, index: Ints, size: int, rows: Ints, firsts: Ints) -> i
             slot = (slot + 1) & mask
         if index[slot, 1] < 0:
             if 2 * (size + new) >= len(index):
-                return -1
-            index[slot, 0], index[slot, 1], firsts[new] = code, size + new, word
+                return found, -1
+            index[slot, 0], index[slot, 1] = code, size + new
             new += 1
-        rows[word] = index[slot, 1]
-    return new
+        found[word, 2] = index[slot, 1]
+    return found, new
 
 
 @compiled
 def _gather(
-    data: bytes, found: Ints, rows: Ints, count: int, summands: Floats, keys: Ints, traits: Flags
+    data: bytes, found: Ints, count: int, summands: Floats, keys: Ints, traits: Flags
 ) -> tuple[Floats, Floats, Ints, Ints, Flags, Bytes]:
     """The arrays of `Encoded`, from each word's row in the cache."""
+    rows = found[:, 2].copy()
     vectors = np.zeros((count, summands.shape[1]), np.float32)
     counts = np.zeros((count, traits.shape[1]), np.float32)
     offsets, words = np.empty(count + 1, np.int64), np.empty(len(rows), np.int64)

@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from nextact_models.dialogue.history import PolicyRef
 from nextact_models.dialogue.situation import Candidate, Message, Situation
-from nextact_models.policy.builtin import load_builtin, load_starter
+from nextact_models.policy.builtin import load_builtin
+from nextact_models.policy.protocol import Policy as Chooser
 from nextact_models.policy.scorer import CorruptWeights, Scorer
 from nextact_service.errors import Conflict
 from nextact_service.experiments.routing import Router
@@ -44,7 +45,8 @@ class Catalog:
         self._loaded: dict[str, _Loaded] = {}
         self._pinned: dict[str, Served] = {}
         self._built_in = _built_in(encoder=None)
-        _warm_up(load_starter())
+        for served in self._built_in.values():
+            _warm_up(served.policy)
         # Until the database has been read, the starter stands in.
         self._live = {DEFAULT: self._built_in["starter"]}
         self.router = Router(database)
@@ -142,11 +144,12 @@ def _built_in(encoder: str | None) -> dict[str, Served]:
     }
 
 
-def _warm_up(scorer: Scorer) -> None:
+def _warm_up(policy: Chooser | None) -> None:
     """A first call loads compiled code, which no select should wait for."""
     situation = Situation([Message("user", "Hello?")], [Candidate("Hi."), Candidate("Yes", "faq")])
     with suppress(Exception):  # A policy that fails here fails in a select too, which says so.
-        scorer.choose([situation], [1.0])
+        if policy:
+            policy.choose([situation], [1.0])
 
 
 def _exploration(policy: Policy, *, learns: bool) -> float:
