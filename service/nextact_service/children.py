@@ -1,5 +1,6 @@
 """What every process that nextact starts does first."""
 
+import gc
 import multiprocessing
 import os
 import threading
@@ -12,6 +13,12 @@ def use_one_thread() -> None:
     for name in ("OMP", "OPENBLAS", "MKL", "RAYON"):
         os.environ.setdefault(f"{name}_NUM_THREADS", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+
+def collect_rarely() -> None:
+    """For after the imports: a collection over all that they leave behind would be a stall."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def settle_in() -> None:

@@ -2,6 +2,7 @@
 
 import math
 import random
+from bisect import bisect_right
 from collections.abc import Sequence
 from hashlib import blake2b
 from itertools import accumulate
@@ -121,7 +122,7 @@ def identify(request: SelectRequest, now: float) -> tuple[str, str]:
 
 
 def ask(request: SelectRequest, ids: tuple[str, str], served: Served, route: Route) -> Question:
-    candidates = [to_candidate(offer) for offer in request.candidates]
+    candidates = list(map(to_candidate, request.candidates))
     if not any(candidate.eligible for candidate in candidates):
         raise Invalid.fields({"candidates": "none is eligible: each is blank or excluded"})
     if request.sent is not None and request.sent >= len(candidates):
@@ -129,21 +130,17 @@ def ask(request: SelectRequest, ids: tuple[str, str], served: Served, route: Rou
         raise Invalid.fields({"sent": cause})
     if request.sent is None and request.sent_probability is not None:
         raise Invalid.fields({"sent_probability": "needs `sent`"})
-    messages = [to_message(each) for each in request.messages]
+    messages = list(map(to_message, request.messages))
     return Question(request, *ids, messages, candidates, served, route)
 
 
 def decide(questions: Sequence[Question], now: float) -> list[Decision]:
     """One forward pass for each policy that is asked."""
-    groups: dict[int, list[int]] = {}
-    for number, question in enumerate(questions):
-        groups.setdefault(id(question.served.policy), []).append(number)
-    decisions: dict[int, Decision] = {}
-    for numbers in groups.values():
-        choices = _choose([questions[number] for number in numbers])
-        for number, choice in zip(numbers, choices, strict=True):
-            decisions[number] = _decision(questions[number], choice, now)
-    return [decisions[number] for number in range(len(questions))]
+    groups: dict[int, list[Question]] = {}
+    for question in questions:
+        groups.setdefault(id(question.served.policy), []).append(question)
+    choices = {key: iter(_choose(group)) for key, group in groups.items()}
+    return [_decision(each, next(choices[id(each.served.policy)]), now) for each in questions]
 
 
 def answer(question: Question, decision: Decision, receipt: Receipt) -> dict[str, Any]:
@@ -239,8 +236,7 @@ def _draw(probabilities: Sequence[float], decision_id: str) -> int:
     """Seeded by the id, so that a retry draws the same wherever it lands."""
     digest = blake2b(decision_id.encode(), digest_size=6, person=b"draw").digest()
     totals = list(accumulate(probabilities))
-    point = int.from_bytes(digest) / 2**48 * totals[-1]
-    return next(index for index, total in enumerate(totals) if point < total)
+    return bisect_right(totals, int.from_bytes(digest) / 2**48 * totals[-1])
 
 
 def _fingerprint(question: Question) -> str:

@@ -18,7 +18,8 @@ def run(connection: Connection, statement: str, values: Sequence[object] = ()) -
     """The statement's rows, as tuples. The driver's errors are `Database`'s to translate."""
     driver: Any = connection.connection.dbapi_connection
     if connection.dialect.name == "sqlite":
-        return list(driver.execute(statement, values).fetchall())
+        found: list[Any] = driver.execute(statement, values).fetchall()
+        return found
     # A raw cursor takes PostgreSQL's own placeholders, and so does not parse the statement.
     cursor = connection.dialect.loaded_dbapi.RawCursor(driver).execute(statement, values or None)
     return list(cursor.fetchall()) if cursor.rownumber is not None else []
@@ -30,8 +31,7 @@ def where_in(connection: Connection, statement: str, values: Collection[object])
     listed = tuple(values)
     for start in range(0, len(listed), _ROWS_A_STATEMENT):
         chunk = listed[start : start + _ROWS_A_STATEMENT]
-        marks = _marks(connection.dialect.name, 1, len(chunk))
-        found += run(connection, statement.format(marks), chunk)
+        found += run(connection, _marked(statement, connection.dialect.name, 1, len(chunk)), chunk)
     return found
 
 
@@ -39,11 +39,12 @@ def with_values(connection: Connection, statement: str, rows: Sequence[tuple[Any
     """Runs a statement whose `{}` stands for the rows."""
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         chunk = rows[start : start + _ROWS_A_STATEMENT]
-        marks = _marks(connection.dialect.name, len(chunk), len(chunk[0]))
-        run(connection, statement.format(marks), tuple(chain.from_iterable(chunk)))
+        marked = _marked(statement, connection.dialect.name, len(chunk), len(chunk[0]))
+        run(connection, marked, tuple(chain.from_iterable(chunk)))
 
 
 @lru_cache(maxsize=512)
-def _marks(dialect: str, rows: int, columns: int) -> str:
+def _marked(statement: str, dialect: str, rows: int, columns: int) -> str:
     marks = ["?" if dialect == "sqlite" else f"${n + 1}" for n in range(rows * columns)]
-    return ",".join(f"({','.join(marks[n : n + columns])})" for n in range(0, len(marks), columns))
+    listed = (f"({','.join(marks[n : n + columns])})" for n in range(0, len(marks), columns))
+    return statement.format(",".join(listed))

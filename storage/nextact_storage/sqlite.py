@@ -7,6 +7,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 BUSY_MS = 5_000
 _JOURNAL_BYTES = 8 << 20
+_HEADER, _FRAME_HEADER = 32, 24
 
 _PRAGMAS = (
     "synchronous=FULL",
@@ -14,7 +15,8 @@ _PRAGMAS = (
     # Before 3.51.3, a passive checkpoint can race with another connection's write and lose it.
     # `Journal` uses only the kinds that hold the write lock.
     "wal_autocheckpoint=0",
-    f"journal_size_limit={_JOURNAL_BYTES}",
+    # With room to spare, so that the file is reused: a commit that must grow it is slower.
+    f"journal_size_limit={4 * _JOURNAL_BYTES}",
     "cache_size=-16000",
 )
 
@@ -56,6 +58,20 @@ class Journal:
         if now < self._next_look:
             return
         self._next_look = now + 0.05
-        too_long = self._path.exists() and self._path.stat().st_size > _JOURNAL_BYTES
-        if too_long and not checkpoint(connection, "RESTART", wait_ms=20):
+        if self._is_long() and not checkpoint(connection, "RESTART", wait_ms=20):
             self._next_look = now + 1.0
+
+    def _is_long(self) -> bool:
+        """The file keeps its size when the log restarts. Frames in use have the header's salt.
+
+        See sqlite.org/fileformat2.html#wal_file_format. SQLite holds no lock on this file, so
+        closing it here releases none.
+        """
+        try:
+            with self._path.open("rb", buffering=0) as file:
+                header = file.read(_HEADER)
+                frame = _FRAME_HEADER + int.from_bytes(header[8:12])
+                file.seek(_HEADER + _JOURNAL_BYTES // frame * frame)
+                return len(header) == _HEADER and file.read(16)[8:] == header[16:24]
+        except FileNotFoundError:
+            return False

@@ -1,6 +1,5 @@
 """One API process."""
 
-import gc
 import socket
 import sys
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from collections.abc import Callable
 import structlog
 import uvicorn
 
+from nextact_service import children
 from nextact_service.api.app import create_app
 from nextact_service.logs.streaming import Feed
 from nextact_service.settings import Settings
@@ -33,9 +33,7 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     database = settings.connect()
     feed = Feed(database)
     app = create_app(settings, database, feed)
-    # A full collection over all that the imports leave behind would stall a select.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    children.collect_rarely()
     # The writer needs the interpreter lock after each statement, and waits this long for it.
     sys.setswitchinterval(0.0005)
     config = uvicorn.Config(

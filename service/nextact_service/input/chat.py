@@ -45,7 +45,7 @@ Content = Annotated[
 class ChatMessage(TypedDict):
     """A chat message as OpenAI's API has it. Other keys are ignored."""
 
-    role: Annotated[Text, Field(min_length=1, max_length=64)]
+    role: Annotated[str, Field(min_length=1, max_length=64), BeforeValidator(clean)]
     content: NotRequired[Content]
     refusal: NotRequired[Text | None]
     tool_calls: NotRequired[list[dict[str, Any]] | None]
@@ -88,6 +88,8 @@ Offers = Annotated[
 
 
 def to_candidate(offer: Offer) -> Candidate:
+    if len(offer) == 1 and "text" in offer:
+        return Candidate(offer["text"])
     return Candidate(
         offer.get("text"),
         offer.get("source"),

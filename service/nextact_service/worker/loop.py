@@ -1,6 +1,5 @@
 """The worker's round. Any worker runs jobs; the one that leads also learns and keeps house."""
 
-import gc
 import signal
 import threading
 import time
@@ -8,6 +7,7 @@ from contextlib import suppress
 
 import structlog
 
+from nextact_service import children
 from nextact_service.experiments.watching import Watcher
 from nextact_service.logs.erasing import Retention
 from nextact_service.settings import Settings
@@ -109,7 +109,7 @@ def work(settings: Settings) -> None:
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     database = settings.connect()
     worker, listener = Worker(database, settings), database.bus.listen("log", "revision", "jobs")
-    gc.freeze()
+    children.collect_rarely()
     failing = False
     try:
         while not stop.is_set():

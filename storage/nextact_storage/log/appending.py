@@ -105,14 +105,18 @@ class _Batch:
         self._feedback: set[str] = set()
         self._erased: dict[str, float] = {}
         keys: list[str] = []
+        dialogue_ids: set[str] = set()
         for write in writes:
+            if write.dialogue_id:
+                dialogue_ids.add(write.dialogue_id)
             if isinstance(write, Judgement):
                 keys += filter(None, (write.decision_id and write.about, write.key))
             elif write.may_exist:
                 keys.append(decision_key(write.id))
-        self._load_events(keys)
-        dialogue_ids = {write.dialogue_id for write in writes if write.dialogue_id}
-        self.tail.load_threads(dialogue_ids.union(t.dialogue_id for t in self._turns.values()))
+        if keys:
+            self._load_events(keys)
+            dialogue_ids.update(turn.dialogue_id for turn in self._turns.values())
+        self.tail.load_threads(dialogue_ids)
         if self.tail.head.pending or self.tail.head.erasures:
             subjects = {key for write in writes for key in _subjects(write)}
             self.tail.load_waiting(subjects)

@@ -48,11 +48,13 @@ class Waiting(Struct, gc=False):
 
 
 _THREAD = ", ".join(Thread.__struct_fields__)
+_LOAD_THREADS = f"SELECT {_THREAD} FROM dialogues WHERE id IN {{}}"
 _SAVE_THREADS = (
     f"INSERT INTO dialogues ({_THREAD}) VALUES {{}} ON CONFLICT (position) DO UPDATE SET "
     + ", ".join(f"{column} = excluded.{column}" for column in Thread.__struct_fields__[2:])
 )
 _WAITING = ", ".join(Waiting.__struct_fields__)
+_PARK = f"INSERT INTO pending ({_WAITING}) VALUES {{}}"
 _INSERT_EVENTS = (
     "INSERT INTO events (position, kind, dialogue_id, decision_id, user_id, key, time, body) "
     "VALUES {}"
@@ -71,8 +73,7 @@ class Tail:
         self._joined: set[str] = set()
 
     def load_threads(self, dialogue_ids: Collection[str]) -> None:
-        statement = f"SELECT {_THREAD} FROM dialogues WHERE id IN {{}}"
-        for row in rows.where_in(self.connection, statement, dialogue_ids):
+        for row in rows.where_in(self.connection, _LOAD_THREADS, dialogue_ids):
             self.threads[row[1]] = Thread(*row)
 
     def load_waiting(self, keys: Collection[str]) -> None:
@@ -136,12 +137,12 @@ class Tail:
             return
         connection = self.connection
         self.head.written_at = now
-        threads = [astuple(thread) for thread in self._changed.values()]
-        parked = [astuple(waiting) for waiting in self._parked]
         rows.with_values(connection, _INSERT_EVENTS, self._events)
-        rows.with_values(connection, _SAVE_THREADS, threads)
-        rows.with_values(connection, f"INSERT INTO pending ({_WAITING}) VALUES {{}}", parked)
-        rows.where_in(connection, "DELETE FROM pending WHERE awaits IN {}", self._joined)
+        rows.with_values(connection, _SAVE_THREADS, [*map(astuple, self._changed.values())])
+        if self._parked:
+            rows.with_values(connection, _PARK, [*map(astuple, self._parked)])
+        if self._joined:
+            rows.where_in(connection, "DELETE FROM pending WHERE awaits IN {}", self._joined)
         write_head(connection, self.head)
 
     def _join(self, turn: Entry) -> None:
