@@ -18,6 +18,8 @@ _PRAGMAS = (
     # With room to spare, so that the file is reused: a commit that must grow it is slower.
     f"journal_size_limit={4 * _JOURNAL_BYTES}",
     "cache_size=-16000",
+    # Else a statement that changes many pages first copies them, text and all, to /var/tmp.
+    "temp_store=MEMORY",
 )
 
 
