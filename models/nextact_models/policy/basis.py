@@ -28,7 +28,7 @@ from nextact_models.policy.slots import (
     key_for,
 )
 from nextact_models.simulator.lookahead import Sight
-from nextact_models.text.arrays import Bags, Floats, Ints
+from nextact_models.text.arrays import Bags, Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.features import Batch
 from nextact_models.text.hashed import HABITS, named
@@ -101,14 +101,24 @@ def _extended(fixed: Hashed, given: Sequence[Features | None], kind: Kind, scale
     """With the callers' features in further columns."""
     if not any(given):
         return fixed
-    bags = named(given)
-    rows = np.arange(len(given)).repeat(np.diff(bags.offsets))
-    places = np.arange(len(rows)) - bags.offsets[rows]
-    read = places < _MOST_FEATURES
-    more = Hashed(*_blank(len(given), min(places.max() + 1, _MOST_FEATURES)))
-    more.keys[rows[read], places[read]] = key_for(bags.columns[read], kind)
-    more.values[rows[read], places[read]] = scale * bags.weights[read]
-    return Hashed(np.hstack((fixed.keys, more.keys)), np.hstack((fixed.values, more.values)))
+    return Hashed(*_widened(*fixed, named(given).arrays, int(kind), scale))
+
+
+@compiled
+def _widened(
+    keys: Ints, values: Floats, given: Sparse, kind: int, scale: float
+) -> tuple[Ints, Floats]:
+    (columns, weights, offsets), first, most = given, keys.shape[1], 0
+    for row in range(len(keys)):
+        most = max(most, min(offsets[row + 1] - offsets[row], _MOST_FEATURES))
+    all_keys, all_values = _blank(len(keys), first + most)
+    for row in range(len(keys)):
+        for at in range(first):
+            all_keys[row, at], all_values[row, at] = keys[row, at], values[row, at]
+        for at in range(min(offsets[row + 1] - offsets[row], most)):
+            all_keys[row, first + at] = key_for(columns[offsets[row] + at], kind)
+            all_values[row, first + at] = scale * weights[offsets[row] + at]
+    return all_keys, all_values
 
 
 @compiled

@@ -206,19 +206,19 @@ def _summarise(vectors: Floats, layout: Layout, liking: Floats) -> tuple[Floats,
 
 def _named(reading: Reading) -> _Named:
     """Rows are the candidates, then the situations."""
-    terms: list[tuple[int, int]] = []
-    numbers: list[tuple[int, int]] = []
+    terms: list[int] = []
+    numbers: list[int] = []
     values: list[float] = []
     for row, features in enumerate(_features(reading)):
         for name, value in features.items() if features else ():
             side = row < reading.size
-            if isinstance(value, str | bool):
-                terms.append((row, key_of(f"{name}={value}") ^ side))
+            if isinstance(value, (str, bool)):
+                terms += row, key_of(f"{name}={value}") ^ side
             else:
-                numbers.append((row, key_of(name) ^ side))
+                numbers += row, key_of(name) ^ side
                 values.append(max(-_LARGEST, min(value, _LARGEST)))
     term_rows, keys = np.array(terms, np.int64).reshape(-1, 2).T.copy()
-    rows, names = np.array(numbers, np.int64).reshape(-1, 2).T
+    rows, names = np.array(numbers, np.int64).reshape(-1, 2).T.copy()
     return _Named(term_rows, keys, rows, names, np.array(values, np.float32))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from nextact_models.text.arrays import Bags, Floats, Ints, Sparse, offsets_of
+from nextact_models.text.arrays import Bags, Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled
 
 _LEAST_USES = 4
@@ -121,13 +121,26 @@ class Scales(Struct, frozen=True):
 
     def place(self, rows: Ints, keys: Ints, values: Floats, size: int) -> Bags:
         """`rows` must not decrease."""
-        if not len(keys):
-            return Bags.empty(size, self.width)
         found = self.keys.searchsorted(keys)
-        known = self.keys[found] == keys
-        found, knots = found[known], self.knots[found[known]].astype(np.float64)
-        low, high = knots[:, :-1], knots[:, 1:]
-        ramps = (values[known, None].clip(low, high) - (low + high) / 2) / (high - low + 1e-30)
-        columns = found[:, None] * (_KNOTS - 1) + np.arange(_KNOTS - 1)
-        offsets = offsets_of(np.bincount(rows[known], minlength=size) * (_KNOTS - 1))
-        return Bags(columns.ravel(), ramps.astype(np.float32).ravel(), offsets, self.width)
+        return Bags(*_ramps(rows, keys, values, size, found, self.keys, self.knots), self.width)
+
+
+@compiled
+def _ramps(
+    rows: Ints, keys: Ints, values: Floats, size: int, found: Ints, known: Ints, knots: Floats
+) -> Sparse:
+    room, count, entry = len(keys) * (_KNOTS - 1), 0, 0
+    columns, weights = np.empty(room, np.int64), np.empty(room, np.float32)
+    offsets = np.zeros(size + 1, np.int64)
+    for row in range(size):
+        while entry < len(rows) and rows[entry] == row:
+            name, value = found[entry], np.float64(values[entry])
+            for ramp in range(_KNOTS - 1 if known[name] == keys[entry] else 0):
+                low, high = np.float64(knots[name, ramp]), np.float64(knots[name, ramp + 1])
+                columns[count] = name * (_KNOTS - 1) + ramp
+                share = (min(max(value, low), high) - low) / (high - low) if high > low else 0.5
+                weights[count] = share - 0.5
+                count += 1
+            entry += 1
+        offsets[row + 1] = count
+    return columns[:count], weights[:count], offsets

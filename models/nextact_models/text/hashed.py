@@ -5,6 +5,7 @@ Everything is hashed, so a policy version holds no vocabulary of its users' text
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -140,20 +141,29 @@ def named(rows: Iterable[Features | None]) -> Bags:
     The knots interpolate linearly, so a threshold or a bump is as easy to learn as a slope.
     Sizes past 1 are compressed by a logarithm, which makes any unit harmless.
     """
-    keys: list[int] = []
+    columns: list[int] = []
     weights: list[float] = []
     offsets = [0]
     for features in rows:
         for name, value in features.items() if features else ():
-            if isinstance(value, str | bool):
-                keys.append(key_of(f"{name}={value}"))
+            if isinstance(value, (str, bool)):
+                columns.append(_column(f"{name}={value}"))
                 weights.append(1.0)
                 continue
             size = abs(value) if abs(value) <= 1 else 1 + min(math.log(abs(value)), 24) / 2
             size = size if value > 0 else -size
             knot, share = divmod(size * 4, 1)
-            keys += (key_of(name), key_of(f"{name}~{knot + 0:g}"), key_of(f"{name}~{knot + 1:g}"))
+            columns += (
+                _column(name),
+                _column(f"{name}~{knot + 0:g}"),
+                _column(f"{name}~{knot + 1:g}"),
+            )
             weights += (size / (1 + abs(size) / 4), 1 - share, share)
-        offsets.append(len(keys))
-    columns = mix(np.array(keys, np.int64), 0) % NAME_COLUMNS
-    return Bags(columns, np.array(weights, np.float32), np.array(offsets), NAME_COLUMNS)
+        offsets.append(len(columns))
+    arrays = np.array(columns, np.int64), np.array(weights, np.float32), np.array(offsets)
+    return Bags(*arrays, NAME_COLUMNS)
+
+
+def _column(name: str) -> int:
+    key: Any = key_of(name)
+    return int(mix(key, 0) % NAME_COLUMNS)

@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.compiled import compiled
 from nextact_models.text.encoder import FILES, Encoded
 from nextact_models.text.words import CONTENT, WORD
 
@@ -27,6 +28,7 @@ ACTS = (
     "other",
 )
 SENTIMENTS = ("negative", "neutral", "positive")
+_ACTS, _OTHER, _NEUTRAL = len(ACTS), ACTS.index("other"), SENTIMENTS.index("neutral")
 
 
 class Speech(NamedTuple):
@@ -37,23 +39,43 @@ class Speech(NamedTuple):
     generic: Flags
 
 
+@compiled
 def speech_features(encoded: Encoded, texts: Ints) -> Floats:
     """The sentence vector, which traits occur, the first word's traits, and shortness."""
-    counts = encoded.counts[texts]
-    first = encoded.traits.take(encoded.offsets[texts] + 1, axis=0, mode="clip")
-    shortness = 3 / (counts[:, WORD, None] + 2)
-    parts = (4 * encoded.static[texts], np.minimum(counts, 1), first, shortness)
-    return np.concatenate(parts, axis=1)
+    vectors, counts, traits = encoded.static, encoded.counts, encoded.traits
+    width, kinds = vectors.shape[1], counts.shape[1]
+    features = np.empty((len(texts), width + 2 * kinds + 1), np.float32)
+    for row, text in enumerate(texts):
+        first = min(encoded.offsets[text] + 1, len(traits) - 1)
+        for at in range(width):
+            features[row, at] = 4 * vectors[text, at]
+        for at in range(kinds):
+            features[row, width + at] = min(counts[text, at], 1)
+            features[row, width + kinds + at] = traits[first, at]
+        features[row, -1] = 3 / (counts[text, WORD] + 2)
+    return features
 
 
 def describe(encoded: Encoded, texts: Ints) -> Speech:
     """Classifies the texts with these numbers. One without words is other, neutral and generic."""
-    weights, biases = _classifiers()
-    scores = speech_features(encoded, texts) @ weights + biases
-    acts, sentiments = scores[:, : len(ACTS)].argmax(1), scores[:, len(ACTS) :].argmax(1)
-    wordless = encoded.counts[texts, WORD] == 0
-    acts[wordless], sentiments[wordless] = ACTS.index("other"), SENTIMENTS.index("neutral")
-    return Speech(acts, sentiments, encoded.counts[texts, CONTENT] == 0)
+    return Speech(*_classify(encoded, texts.copy(), *_classifiers()))
+
+
+@compiled
+def _classify(
+    encoded: Encoded, texts: Ints, weights: Floats, biases: Floats
+) -> tuple[Ints, Ints, Flags]:
+    scores = np.dot(speech_features(encoded, texts), weights)
+    acts, sentiments = np.empty(len(texts), np.int64), np.empty(len(texts), np.int64)
+    generic = np.empty(len(texts), np.bool_)
+    for row, text in enumerate(texts):
+        for at in range(len(biases)):
+            scores[row, at] += biases[at]
+        acts[row], sentiments[row] = scores[row, :_ACTS].argmax(), scores[row, _ACTS:].argmax()
+        if not encoded.counts[text, WORD]:
+            acts[row], sentiments[row] = _OTHER, _NEUTRAL
+        generic[row] = not encoded.counts[text, CONTENT]
+    return acts, sentiments, generic
 
 
 @cache

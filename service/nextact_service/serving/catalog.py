@@ -146,7 +146,8 @@ def _built_in(encoder: str | None) -> dict[str, Served]:
 
 def _warm_up(policy: Chooser | None) -> None:
     """A first call loads compiled code, which no select should wait for."""
-    situation = Situation([Message("user", "Hello?")], [Candidate("Hi."), Candidate("Yes", "faq")])
+    candidates = [Candidate("Hi."), Candidate("Yes", "faq", confidence=0.5)]
+    situation = Situation([Message("user", "Hello?")], candidates, {"plan": "free"})
     with suppress(Exception):  # A policy that fails here fails in a select too, which says so.
         if policy:
             policy.choose([situation], [1.0])

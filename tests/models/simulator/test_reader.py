@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from nextact_models.dialogue.situation import Candidate, Message, Situation
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.terms import terms_of
+from nextact_models.simulator.vocabulary import Scales
 from nextact_models.text.encoder import static_encoder
 from nextact_models.text.reading import Reading
 
@@ -89,3 +90,9 @@ def test_any_situation_reads_the_same_alone_and_in_a_batch(reader, batch):
     for together, parts in zip(matrices(reader, *batch), alone, strict=True):
         assert np.isfinite(together).all()
         assert np.allclose(together, np.concatenate(parts), atol=1e-5)
+
+
+def test_a_number_that_never_varied_says_nothing():
+    one = np.zeros(1, np.int64)
+    scales = Scales.of(np.zeros(9, np.int64), np.full(9, 2, np.float32))
+    assert not scales.place(one, one, np.array([5], np.float32), 1).weights.any()
