@@ -71,7 +71,7 @@ def read_log(
         structs.replace(each, messages=each.messages[-6:], candidates=each.candidates[:12])
         for each in situations[:: 1 + len(turns) // _SAMPLED_TURNS]
     ]
-    reader = Reader.of(Reading(sample, labels.featuriser.encoder))
+    reader = Reader.of(Reading(sample, labels.weights.encoder))
     parts, likings, acts, done = [], [], [], 0
     for chunk in chunks(situations):
         scored = labels.score(chunk)

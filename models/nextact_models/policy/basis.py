@@ -27,10 +27,10 @@ from nextact_models.policy.slots import (
     Terms,
     key_for,
 )
+from nextact_models.policy.weights import Pass
 from nextact_models.simulator.lookahead import Sight
-from nextact_models.text.arrays import Bags, Floats, Ints, Sparse
+from nextact_models.text.arrays import Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled, inlined
-from nextact_models.text.features import Batch
 from nextact_models.text.hashed import HABITS, named
 from nextact_models.text.reading import LAST, OWN, Layout, Reading, mix
 from nextact_models.text.words import key_of
@@ -73,23 +73,21 @@ class Basis(NamedTuple):
         return phi[:, :width]
 
 
-def basis_of(reading: Reading, batch: Batch, phi: Floats, sight: Sight) -> Basis:
-    """`phi` is the label network's last layer, which is read unless another network gave Q."""
-    q, abstract = sight.q, sight.states
-    layer, scale = (phi, _LABEL_LAYER) if sight.layer is None else (sight.layer, _OUTCOME_LAYER)
-    cues, habits = batch.blocks["reply_cues"], batch.blocks["reply_style"]
-    assert isinstance(habits, Bags)
-    assert isinstance(cues, np.ndarray)
-    names = np.array([*map(key_of, abstract or ())], np.int64)
-    outputs = q, batch.confidence, cues, layer, scale
-    said = reading.layout, reading.encoded.vectors, habits.columns, names
+def basis_of(reading: Reading, labels: Pass, sight: Sight) -> Basis:
+    """The label network's last layer is read unless another network gave Q."""
+    layer, scale = (
+        (labels.phi, _LABEL_LAYER) if sight.layer is None else (sight.layer, _OUTCOME_LAYER)
+    )
+    names = np.array([*map(key_of, sight.states or ())], np.int64)
+    outputs = sight.q, labels.gaps, labels.cues, layer, scale
+    said = reading.layout, reading.encoded.vectors, labels.style, names
     dense, of_replies, of_states = _fixed(*outputs, *said)
     marks, states = Hashed(*of_replies), Hashed(*of_states)
     if not reading.is_plain:
         offered, given = reading.candidates, reading.situations
         marks = _extended(marks, [each.features for each in offered], Kind.FEATURE, _FEATURE)
         states = _extended(states, [each.features for each in given], Kind.GIVEN, _GIVEN)
-    return Basis(dense, marks, states, reading.owner, abstract)
+    return Basis(dense, marks, states, reading.owner, sight.states)
 
 
 @inlined

@@ -15,10 +15,9 @@ from nextact_models.dialogue.situation import Candidate, Choice, Situation
 from nextact_models.policy.basis import Basis, basis_of
 from nextact_models.policy.head import Head
 from nextact_models.policy.packing import unpack
-from nextact_models.policy.weights import Weights
+from nextact_models.policy.weights import Pass, Weights
 from nextact_models.simulator.lookahead import Foresight, Lookahead, Sight
 from nextact_models.text.arrays import Floats
-from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.reading import Reading
 from nextact_models.text.transformer import EncoderUnavailable
 
@@ -34,12 +33,18 @@ class Scored(NamedTuple):
     """One forward pass. The arrays have a row for each candidate."""
 
     reading: Reading
-    batch: Batch
-    phi: Floats
+    labels: Pass
     """The label network's."""
-    liking: Floats
-    """The label network's θ · φ. It is Q, unless the version looks ahead."""
     sight: Sight
+
+    @property
+    def phi(self) -> Floats:
+        return self.labels.phi
+
+    @property
+    def liking(self) -> Floats:
+        """The label network's θ · φ. It is Q, unless the version looks ahead."""
+        return self.labels.q
 
     @property
     def q(self) -> Floats:
@@ -58,11 +63,6 @@ class Scorer:
     online: Head | None = None
 
     @cached_property
-    def featuriser(self) -> Featuriser:
-        blocks = dict.fromkeys([*self.weights.blocks, "reply_cues", "reply_style"])
-        return Featuriser(blocks, self.weights.encoder)
-
-    @cached_property
     def head(self) -> Head:
         if self.online:
             return self.online
@@ -77,11 +77,10 @@ class Scorer:
         return QNetwork.thawed(self.weights)
 
     def score(self, situations: Sequence[Situation]) -> Scored:
-        reading = Reading(situations, self.featuriser.encoder)
-        batch = self.featuriser.of_reading(reading)
-        liking, phi = self.weights(batch)
-        sight = self.lookahead.look(reading, liking) if self.lookahead else Sight(liking)
-        return Scored(reading, batch, phi, liking, sight)
+        reading = Reading(situations, self.weights.encoder)
+        labels = self.weights(reading)
+        sight = self.lookahead.look(reading, labels.q) if self.lookahead else Sight(labels.q)
+        return Scored(reading, labels, sight)
 
     def foresee(self, situations: Sequence[Situation]) -> Foresight | None:
         """A row for each candidate, in reward units. None if the version has no simulator."""
@@ -93,7 +92,7 @@ class Scorer:
 
     def basis(self, scored: Scored) -> Basis:
         """The features of the linear head."""
-        return basis_of(scored.reading, scored.batch, scored.phi, scored.sight)
+        return basis_of(*scored)
 
     def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
         scored = self.score(situations)
@@ -116,7 +115,7 @@ class Scorer:
         arrays, lookahead = self.lookahead.to_files() if self.lookahead else ({}, None)
         tensors |= {f"lookahead.{name}": each for name, each in arrays.items()}
         return safetensors.numpy.save(tensors), {
-            "encoder": self.featuriser.encoder.name,
+            "encoder": self.weights.encoder.name,
             "encoder_setting": self.weights.encoder_setting,
             "features": list(self.weights.blocks),
             "yardstick": msgspec.to_builtins(self.yardstick),

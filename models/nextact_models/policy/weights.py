@@ -7,16 +7,18 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextact_models.text.arrays import Bags, Floats, Ints, add_product, add_rows
+from nextact_models.text.arrays import Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.encoder import Encoder
-from nextact_models.text.features import BLOCKS, Batch
+from nextact_models.text.features import BLOCKS, confidence_gaps
 from nextact_models.text.meaning import load_encoder
+from nextact_models.text.projection import Projection
+from nextact_models.text.reading import Reading
 
 FIRST, SECOND, LABELS = 63, 24, 5
 WIDE = SECOND + LABELS
@@ -33,6 +35,16 @@ _LAYERS = {
 }
 
 
+class Pass(NamedTuple):
+    """A row for each candidate: Q, φ, and the features that the online head reads beside them."""
+
+    q: Floats
+    phi: Floats
+    gaps: Floats
+    cues: Floats
+    style: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Weights:
     blocks: Mapping[str, Floats]
@@ -45,17 +57,16 @@ class Weights:
         """What its features must be computed with."""
         return load_encoder(self.encoder_setting)
 
-    def __call__(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Q and φ, with a row for each candidate."""
-        states = np.zeros((len(batch.offsets) - 1, FIRST + 1), np.float32)
-        replies = np.zeros((len(batch.owner), FIRST + 1), np.float32)
-        for name, table in self.blocks.items():
-            matrix, sums = batch.blocks[name], replies if BLOCKS[name].per_candidate else states
-            if isinstance(matrix, Bags):
-                add_rows(matrix.arrays, table, sums)
-            else:
-                add_product(matrix, table, sums)
-        return _finish(states, replies, batch.owner, batch.confidence, *self._layers)
+    def __call__(self, reading: Reading) -> Pass:
+        states, replies, cues, style = self._projection(reading)
+        gaps = confidence_gaps(reading)
+        return Pass(
+            *_finish(states, replies, reading.owner, gaps, *self._layers), gaps, cues, style
+        )
+
+    @cached_property
+    def _projection(self) -> Projection:
+        return Projection(self.blocks, FIRST + 1)
 
     @cached_property
     def _layers(self) -> list[Floats]:

@@ -40,11 +40,11 @@ def state_vectors(reading: Reading) -> Floats:
 
 def state_cues(reading: Reading) -> Floats:
     """The traits of the user's last message, the depth, and whether the bot has yet to speak."""
-    return _describe_states(reading.encoded.counts, reading.recent, reading.layout.depths)
+    return describe_states(reading.encoded.counts, reading.recent, reading.layout.depths)
 
 
 @compiled
-def _describe_states(counts: Floats, recent: Ints, depths: Ints) -> Floats:
+def describe_states(counts: Floats, recent: Ints, depths: Ints) -> Floats:
     cues = np.empty((len(recent), STATE_CUES), np.float32)
     for row in range(len(recent)):
         for trait in range(counts.shape[1]):
@@ -56,17 +56,17 @@ def _describe_states(counts: Floats, recent: Ints, depths: Ints) -> Floats:
 
 def reply_vectors(reading: Reading) -> Floats:
     """The reply, and its product with the user's last message."""
-    return _with_last(reading.encoded.vectors, reading.recent, reading.owner, 0, SHOWN)
+    return with_last(reading.encoded.vectors, reading.recent, reading.owner, 0, SHOWN)
 
 
 def reply_details(reading: Reading) -> Floats:
     """The same for the other dimensions. Only for transformers."""
     vectors = reading.encoded.vectors
-    return _with_last(vectors, reading.recent, reading.owner, SHOWN, vectors.shape[1] - SHOWN)
+    return with_last(vectors, reading.recent, reading.owner, SHOWN, vectors.shape[1] - SHOWN)
 
 
 @compiled
-def _with_last(vectors: Floats, recent: Ints, owner: Ints, start: int, count: int) -> Floats:
+def with_last(vectors: Floats, recent: Ints, owner: Ints, start: int, count: int) -> Floats:
     found = np.empty((len(owner), 2 * count), np.float32)
     for text in range(len(owner)):
         reply, last = vectors[text, start:], vectors[recent[owner[text], LAST], start:]
@@ -78,13 +78,13 @@ def _with_last(vectors: Floats, recent: Ints, owner: Ints, start: int, count: in
 
 def reply_cues(reading: Reading) -> Floats:
     """The reply's traits, how it opens and closes, and how it relates to what was said."""
-    return _describe_replies(
+    return describe_replies(
         reading.encoded, reading.layout, shipped_counts(), shipped_matcher(STATIC)
     )
 
 
 @compiled
-def _describe_replies(encoded: Encoded, layout: Layout, counts: Bytes, matcher: Matcher) -> Floats:
+def describe_replies(encoded: Encoded, layout: Layout, counts: Bytes, matcher: Matcher) -> Floats:
     size = len(layout.owner)
     cues, follows = (
         np.empty((size, REPLY_CUES), np.float32),
@@ -165,15 +165,16 @@ def reply_consensus(reading: Reading) -> Floats:
     A rival has no vote if it is excluded, a duplicate, or says next to nothing, as evasions do.
     A few rivals count for little.
     """
-    encoded, excluded = (
-        reading.encoded,
-        np.array([each.exclude for each in reading.candidates], np.bool_),
-    )
-    return _agree(encoded.vectors, encoded.counts, excluded, reading.keys, reading.offsets, SALT)
+    encoded, votes = reading.encoded, (exclusions(reading), reading.keys, reading.offsets, SALT)
+    return agree(encoded.vectors, encoded.counts, *votes)
+
+
+def exclusions(reading: Reading) -> Flags:
+    return np.array([each.exclude for each in reading.candidates], np.bool_)
 
 
 @compiled
-def _agree(
+def agree(
     vectors: Floats, counts: Floats, excluded: Flags, keys: Ints, offsets: Ints, salt: int
 ) -> Floats:
     agreement = np.empty((len(excluded), 1), np.float32)

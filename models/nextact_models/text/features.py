@@ -115,17 +115,17 @@ class Featuriser:
 
     def __call__(self, situations: Sequence[Situation]) -> Batch:
         parts = [
-            self.of_reading(Reading(situations[start : start + _CHUNK], self.encoder))
+            self._of_reading(Reading(situations[start : start + _CHUNK], self.encoder))
             for start in range(0, max(len(situations), 1), _CHUNK)
         ]
         return parts[0] if len(parts) == 1 else Batch.concatenate(parts)
 
-    def of_reading(self, reading: Reading) -> Batch:
+    def _of_reading(self, reading: Reading) -> Batch:
         blocks = {name: BLOCKS[name].compute(reading) for name in self.blocks}
-        return Batch(blocks, reading.offsets, reading.owner, _confidence_gaps(reading))
+        return Batch(blocks, reading.offsets, reading.owner, confidence_gaps(reading))
 
 
-def _confidence_gaps(reading: Reading) -> Floats:
+def confidence_gaps(reading: Reading) -> Floats:
     """A missing confidence counts as a half. Scales past 1, such as percentages, are shrunk."""
     gaps = np.zeros(reading.size, np.float32)
     if reading.is_plain:

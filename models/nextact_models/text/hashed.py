@@ -49,11 +49,11 @@ def reply_words(reading: Reading) -> Bags:
 
 def reply_identity(reading: Reading) -> Bags:
     """The exact reply, and its source."""
-    return Bags(*_identities(reading.keys, reading.sources, reading.size), NAME_COLUMNS)
+    return Bags(*identities(reading.keys, reading.sources, reading.size), NAME_COLUMNS)
 
 
 @compiled
-def _identities(keys: Ints, sources: Ints, size: int) -> Sparse:
+def identities(keys: Ints, sources: Ints, size: int) -> Sparse:
     columns, weights, offsets = _two_each(size)
     for at in range(2 * size):
         key = sources[at // 2] if at % 2 else keys[at // 2]
@@ -73,11 +73,11 @@ def reply_style(reading: Reading) -> Bags:
     """Habits of case and spacing, which words lose. They tell generators apart without a source."""
     encoded = reading.encoded
     spelling = encoded.words, encoded.traits, encoded.preceding, encoded.offsets
-    return Bags(*_find_habits(*spelling, reading.size), STYLE_COLUMNS)
+    return Bags(*find_habits(*spelling, reading.size), STYLE_COLUMNS)
 
 
 @compiled
-def _find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, size: int) -> Sparse:
+def find_habits(words: Ints, traits: Flags, preceding: Bytes, offsets: Ints, size: int) -> Sparse:
     """Two columns for each text: its combination of habits, and how it ends."""
     found, weights, starts = _two_each(size)
     for text in range(size):

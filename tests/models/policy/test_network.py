@@ -1,28 +1,41 @@
 import numpy as np
+import pytest
 import torch
 
 from nextact_models.dialogue.situation import Candidate, Message, Situation
 from nextact_models.policy.network import QNetwork
 from nextact_models.policy.weights import SECOND, WIDE
+from nextact_models.text import features
 from nextact_models.text.features import Featuriser
+from nextact_models.text.reading import Reading
 
 BLOCKS = ("state_vectors", "last_words", "reply_cues", "reply_words")
-BATCH = Featuriser([*BLOCKS, "reply_identity"])(
-    [
-        Situation([Message("user", "Hi")], [Candidate("Hello", confidence=0.2), Candidate("Bye")]),
-        Situation([], [Candidate(source="search")]),
-    ]
-)
+TRANSFORMERS_ONLY = ("reply_details", "reply_sequel")
+SITUATIONS = [
+    Situation([Message("user", "Hi")], [Candidate("Hello", confidence=0.2), Candidate("Bye")]),
+    Situation([], [Candidate(source="search")]),
+]
+BATCH = Featuriser([*BLOCKS, "reply_identity"])(SITUATIONS)
 
 
 def network():
     return QNetwork(BLOCKS, torch.Generator().manual_seed(0))
 
 
-def test_serving_computes_what_training_does():
-    values, _, phi = network()(BATCH)
-    for served, trained in zip(network().frozen()(BATCH), (values, phi), strict=True):
-        np.testing.assert_allclose(served, trained.detach(), atol=1e-5)
+@pytest.mark.parametrize("name", [n for n in features.BLOCKS if n not in TRANSFORMERS_ONLY])
+def test_serving_computes_what_training_does(name):
+    said = [
+        Message("user", "Two red apples?"),
+        Message("assistant", "Sure."),
+        Message("user", "ok"),
+    ]
+    offered = [Candidate("Red apples cost more.", features={"n": 2}), Candidate("Try green apples")]
+    situations = [*SITUATIONS, Situation(said, offered, {"plan": "free"})]
+    trained = QNetwork([name], torch.Generator().manual_seed(0))
+    values, _, phi = trained(Featuriser([name])(situations))
+    served = trained.frozen()(Reading(situations, trained.encoder))
+    np.testing.assert_allclose(served.q, values.detach(), atol=1e-5)
+    np.testing.assert_allclose(served.phi, phi.detach(), atol=1e-5)
 
 
 def test_a_frozen_network_thaws_unchanged():
