@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from nextact_models.dialogue.objective import Objective
 from nextact_storage.log import events as log
 from nextact_storage.log.head import revise
-from nextact_storage.tables import events, experiments, json_text
+from nextact_storage.tables import dialogues, events, experiments, json_text
 
 Unit = Literal["dialogue", "user"]
 
@@ -97,8 +97,9 @@ def latest_experiment(connection: Connection) -> Experiment | None:
 
 def first_arm(connection: Connection, experiment: Experiment, unit_id: str) -> str | None:
     """The arm of the first turn of this dialogue or user that the experiment routed."""
-    owner = events.c.user_id if experiment.unit == "user" else events.c.dialogue_id
-    query = select(events.c.position, events.c.body).where(owner == unit_id, MAYBE_ROUTED)
+    began = select(dialogues.c.position).where(dialogues.c.id == unit_id).scalar_subquery()
+    owned = events.c.user_id == unit_id if experiment.unit == "user" else events.c.began == began
+    query = select(events.c.position, events.c.body).where(owned, MAYBE_ROUTED)
     after = experiment.position
     while True:
         page = query.where(events.c.position > after).order_by(events.c.position).limit(_PAGE)

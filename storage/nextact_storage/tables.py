@@ -47,12 +47,13 @@ events = Table(
     Column("position", Position, primary_key=True, autoincrement=False),
     Column("kind", Text, nullable=False),
     Column("dialogue_id", Text, nullable=False),
+    Column("began", BigInteger),
     Column("decision_id", Text),
     Column("user_id", Text),
     Column("key", Text),
     Column("time", Double, nullable=False),
     Column("body", Text, nullable=False),
-    Index("events_by_dialogue", "dialogue_id", "position"),
+    Index("events_by_dialogue", "began", "position"),
     Index(
         "events_by_key",
         "key",
@@ -68,7 +69,11 @@ events = Table(
         postgresql_where=text("user_id IS NOT NULL"),
     ),
 )
-"""The log. `key` is what makes a retry count once: a decision's id, or a feedback's."""
+"""The log. `key` is what makes a retry count once: a decision's id, or a feedback's.
+
+`began` is the `position` of its row in `dialogues`. An index of it grows at its end, where one of
+callers' ids would change a different page for each turn. An erasure has none.
+"""
 
 dialogues = Table(
     "dialogues",

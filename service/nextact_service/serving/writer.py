@@ -72,6 +72,7 @@ class LogWriter:
                 for parcel in parcels:
                     self._bytes_out += parcel.size
                     self._writes_out += len(parcel.writes)
+                del parcel, parcels  # Else the next select would wait while they are freed.
                 try:
                     self._line.tend()
                 except Exception as error:  # The next commit fails too, if it matters.

@@ -17,7 +17,7 @@ from nextact_storage.log.events import (
     tombstone,
 )
 from nextact_storage.log.head import read_head, write_head
-from nextact_storage.log.reading import PAGE
+from nextact_storage.log.reading import OF_DIALOGUES, PAGE
 from nextact_storage.log.tail import Tail
 from nextact_storage.tables import dialogues, erased, events, pending
 
@@ -36,7 +36,7 @@ def erase(
     a write may still be queued.
     """
     tail = Tail(connection)
-    statement = "DELETE FROM events WHERE dialogue_id IN {} RETURNING kind, decision_id, body"
+    statement = f"DELETE FROM events WHERE {OF_DIALOGUES} RETURNING kind, decision_id, body"
     deleted = rows.where_in(connection, statement, dialogue_ids)
     turns = [decision_key(decision_id) for kind, decision_id, _ in deleted if kind == "turn"]
     gone = rows.where_in(

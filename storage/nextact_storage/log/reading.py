@@ -14,6 +14,8 @@ from nextact_storage.log.ledger import Ledger
 from nextact_storage.tables import dialogues, events
 
 PAGE = 200
+OF_DIALOGUES = "began IN (SELECT position FROM dialogues WHERE id IN {})"
+"""Picks the events of the dialogues with the listed ids."""
 _PAGE_BYTES = 16 << 20
 _PAGE_TURNS = 5_000
 _ENTRY = ("dialogue_id", "decision_id", "time", "kind", "body", "user_id", "position")
@@ -54,8 +56,8 @@ def read_ledgers(
     """The dialogues that exist, as they stood at position `upto`, or as they stand now."""
     bound = "" if upto is None else f"AND position <= {upto:d}"
     statement = (
-        f"SELECT {', '.join(_ENTRY)} FROM events WHERE dialogue_id IN {{}} {bound} "
-        "AND kind <> 'erasure' ORDER BY dialogue_id, position"
+        f"SELECT {', '.join(_ENTRY)} FROM events WHERE {OF_DIALOGUES} {bound} "
+        "ORDER BY began, position"
     )
     ledgers: dict[str, Ledger] = {}
     for entry in map(_entry, rows.where_in(connection, statement, ids)):

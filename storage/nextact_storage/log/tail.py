@@ -56,8 +56,8 @@ _SAVE_THREADS = (
 _WAITING = ", ".join(Waiting.__struct_fields__)
 _PARK = f"INSERT INTO pending ({_WAITING}) VALUES {{}}"
 _INSERT_EVENTS = (
-    "INSERT INTO events (position, kind, dialogue_id, decision_id, user_id, key, time, body) "
-    "VALUES {}"
+    "INSERT INTO events "
+    "(position, kind, dialogue_id, began, decision_id, user_id, key, time, body) VALUES {}"
 )
 
 
@@ -117,6 +117,7 @@ class Tail:
                 entry.position,
                 KINDS[type(event)],
                 entry.dialogue_id,
+                thread and thread.position,
                 entry.decision_id,
                 entry.user_id,
                 key,

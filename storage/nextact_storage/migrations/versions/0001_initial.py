@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("position", position, autoincrement=False, nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("dialogue_id", sa.Text(), nullable=False),
+        sa.Column("began", sa.BigInteger(), nullable=True),
         sa.Column("decision_id", sa.Text(), nullable=True),
         sa.Column("user_id", sa.Text(), nullable=True),
         sa.Column("key", sa.Text(), nullable=True),
@@ -55,7 +56,7 @@ def upgrade() -> None:
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("position"),
     )
-    op.create_index("events_by_dialogue", "events", ["dialogue_id", "position"], unique=False)
+    op.create_index("events_by_dialogue", "events", ["began", "position"], unique=False)
     op.create_index(
         "events_by_key",
         "events",
