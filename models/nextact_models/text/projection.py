@@ -97,9 +97,7 @@ def _project(
         votes = excluded, layout.keys, layout.offsets, layout.salt
         add_product(agree(vectors, encoded.counts, *votes), of_consensus, replies)
     if len(of_vectors):
-        add_product(
-            with_last(vectors, recent, owner, np.int64(0), np.int64(SHOWN)), of_vectors, replies
-        )
+        add_product(with_last(vectors, recent, owner, 0, SHOWN), of_vectors, replies)
     if len(of_words):
         grams = interleave(words, layout.bigrams, starts, np.arange(size), len(of_words))
         add_rows(grams, of_words, replies)
