@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from nextact_models.simulator.experience import Inputs
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.simulator.experience import Inputs, project
+from nextact_models.text.arrays import Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import Reading
 
@@ -24,6 +24,7 @@ class Clusters(Struct, frozen=True, tag="clusters"):
     def numbered(
         cls, kind: Literal["kmeans", "learned"], projection: Floats, centroids: Floats, groups: Ints
     ) -> "Clusters":
+        projection = np.ascontiguousarray(projection, np.float32)
         return cls(kind, projection, centroids, groups, [*map(str, range(groups.max() + 1))])
 
     @property
@@ -31,11 +32,25 @@ class Clusters(Struct, frozen=True, tag="clusters"):
         return np.eye(len(self.names), dtype=np.float32)
 
     def assign(self, states: Inputs) -> Ints:
-        return self.groups[nearest(states.times(self.projection), self.centroids)]
+        if len(self.projection) != states.width:
+            raise ValueError("the states do not fit the clusters")
+        return _assign(
+            states.sparse.arrays, states.dense, self.projection, self.centroids, self.groups
+        )
 
     def classify(self, reading: Reading, states: Inputs | None) -> Ints:
         assert states is not None
         return self.assign(states)
+
+
+@compiled
+def _assign(
+    sparse: Sparse, dense: Floats, projection: Floats, centroids: Floats, groups: Ints
+) -> Ints:
+    found = nearest(project(sparse, dense, projection), centroids)
+    for row in range(len(found)):
+        found[row] = groups[found[row]]
+    return found
 
 
 @compiled

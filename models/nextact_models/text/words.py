@@ -32,6 +32,8 @@ _SINGLE = re.compile(
     "\u2010-\u9fff\uf900-\ufaff\U0001f000-\U0003ffff])"
 )
 _LOOSE_CLITIC = re.compile(r" (?:' ?(?=(?:s|t|m|d|re|ve|ll)\b)|n't\b)")
+_may_hold_loose_clitic = re.compile("'(?:(?<= ')|(?<= n'))").search
+"""Much quicker, since it stops only at apostrophes."""
 
 
 def _word_set(words: str) -> frozenset[str]:
@@ -100,7 +102,7 @@ def joined(texts: Sequence[str]) -> bytes:
         for text in texts
     ]
     whole = START.join(["", *plain])
-    if " '" in whole or " n't" in whole:
+    if _may_hold_loose_clitic(whole):
         whole = _LOOSE_CLITIC.sub(lambda found: found[0].strip(), whole)
     return whole.encode()
 

@@ -29,7 +29,8 @@ _FEEDBACK_SECONDS = 3.0
 _LOAD_SECONDS = 3.0
 _SILENT_SECONDS = 1.5
 _MOST_IN_FLIGHT = 1_024
-_CANDIDATES_A_PASS = 1_024
+_CANDIDATES_A_PASS = 128
+"""A larger batch is split, so that one part is committed while the next is scored."""
 
 T = TypeVar("T")
 _Answer = asyncio.Future[tuple[Decision, Receipt]]
@@ -60,11 +61,13 @@ class Desk:
         try:
             question = await self._ask(request)
             loop = asyncio.get_running_loop()
-            if not self._asked:
-                # Runs after every request that the loop has already read, and waits for no other.
-                loop.call_soon(self._decide)
             answer: _Answer = loop.create_future()
             self._asked.append((question, size, answer))
+            if self._in_flight == 1:
+                self._decide()
+            elif len(self._asked) == 1:
+                # Runs after every request that the loop has already read, and waits for no other.
+                loop.call_soon(self._decide)
             return selecting.answer(question, *await answer)
         finally:
             self._in_flight -= 1
