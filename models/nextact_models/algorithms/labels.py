@@ -8,6 +8,9 @@ so we fit in two stages and let held-out dialogues decide how far each goes:
 
 The first stage is dropped unless the two together beat the second alone. Cross-validation on a few
 hundred labels is too noisy to be given a free hand, so a small log keeps near the starter.
+
+On noisy labels the fits with and without the first stage err differently, and their mean beats
+both. Where only the cues were retuned, the network that is returned imitates that mean.
 """
 
 import itertools
@@ -19,6 +22,7 @@ import numpy as np
 import torch
 from scipy.sparse import hstack
 
+from nextact_models.algorithms.blending import blend
 from nextact_models.algorithms.material import mapped
 from nextact_models.algorithms.pooling import pool_comparisons
 from nextact_models.algorithms.retuning import STEPS_PER_CHECK, Examples, Plan, descend, stop_early
@@ -60,6 +64,8 @@ _FEWEST_FOR_HIDDEN = 40
 _DOUBT, _DOUBTED_LABELS = 2.5, 400
 """Hidden layers must win by so many standard errors. Retuned cues nearly always help a log of
 thousands of labels, where one fold can seldom prove it, so for them the doubt fades past this."""
+_LABELS_A_CHECK, _SUREST_CHECKS = 125, 24
+"""The mean of two fits still gains after the retuned one has stopped gaining, so it trains on."""
 
 Result = TypeVar("Result")
 
@@ -93,38 +99,41 @@ def fit_labels(
 
     # Open-ended chat can only retune the cues; a bot's recurring replies need every block.
     cues = [name for name in start.blocks if _GROUPS[name] == 0]
-    plans = (
-        Plan(cues, noise=0.5, pull=0.005, averaged=4, progress=0.002),
-        Plan(_present(examples.batch)),
-    )
+    soonest = min(len(examples.targets) // _LABELS_A_CHECK, _SUREST_CHECKS)
+    retuning = Plan(cues, noise=0.5, pull=0.005, averaged=8, progress=0.002, soonest=soonest)
+    plans = retuning, Plan(_present(examples.batch))
     doubts = _DOUBT * min(_DOUBTED_LABELS / len(examples.targets), 1.0), _DOUBT
-    network, chosen, checks = start, plans[0], 0
-    linear = lowest = sample.first_fold_errors(variances)
+    network, chosen, checks, blended = start, retuning, 0, False
+    plain = sample.misses(variances)
+    linear = lowest = sample.first_fold_errors(plain)
     for index, plan in enumerate(
         plans if hidden and len(examples.folds) >= _FEWEST_FOR_HIDDEN else ()
     ):
         work = stop_early(start, examples, plan, seed)
         tuned, reached = yield from _paced(work, 0.3 + 0.2 * index, 0.5 + 0.2 * index)
-        both = _regression(tuned, examples)[0].sample().first_fold_errors(variances)
+        misses = _regression(tuned, examples)[0].sample().misses(variances)
+        alone, mean = map(sample.first_fold_errors, (misses, (misses + plain) / 2))
+        halved = plan is retuning and not _clearly_below(alone, mean, 1.0)
+        both = mean if halved else alone
         if _clearly_below(both, linear, doubts[index]) and both.sum() < lowest.sum():
-            chosen, checks, lowest = plan, reached, both
+            chosen, checks, lowest, blended = plan, reached, both, halved
             error = float(both.sum() / np.diff(sample.offsets)[sample.folds == 0].sum())
     everything = descend(start, examples, np.arange(len(examples.folds)), chosen, seed)
     for done, trained in enumerate(islice(everything, checks)):
         network = trained
-        yield 0.7 + 0.25 * done / checks
+        yield 0.7 + 0.15 * done / checks
 
-    regression, names = _regression(network, examples)
-    for step in regression.refine(variances[None], np.array([-1])):
-        weights = step[:, 0]
-        yield 0.95
+    network = yield from _paced(_fit_linear(network, examples, variances), 0.85, 0.9)
+    if blended:
+        other = yield from _paced(_fit_linear(start, examples, variances), 0.9, 0.95)
+        network = yield from _paced(blend(network, other, examples.batch, cues, seed), 0.95, 1.0)
     report = {
         "labels": len(examples.targets),
         "error_before": before,
         "held_out_error": error,
         "hidden_layer_steps": checks * STEPS_PER_CHECK,
     }
-    return Supervised(_with_linear(network, names, weights), report)
+    return Supervised(network, report)
 
 
 def _clearly_below(errors: Floats, others: Floats, doubt: float) -> bool:
@@ -206,7 +215,13 @@ def _regression(network: QNetwork, examples: Examples) -> tuple[Regression, list
 _HEAD_SCALES = np.array([*[1.0] * WIDE, 0.0, 50.0, 10.0], np.float32)
 
 
-def _with_linear(start: QNetwork, names: Sequence[str], weights: Floats) -> QNetwork:
+def _fit_linear(
+    start: QNetwork, examples: Examples, variances: Floats
+) -> Generator[None, None, QNetwork]:
+    regression, names = _regression(start, examples)
+    for step in regression.refine(variances[None], np.array([-1])):
+        weights = step[:, 0]
+        yield
     network = start.grown(names)
     parts = torch.split(torch.from_numpy(weights), [PHI, *(BLOCKS[name].width for name in names)])
     with torch.no_grad():

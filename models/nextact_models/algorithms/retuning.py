@@ -44,6 +44,8 @@ class Plan(NamedTuple):
     """The result is the mean of the weights at about this many checks."""
     progress: float = 0.01
     """The share by which the held-out error must fall for training to go on."""
+    soonest: int = 1
+    """The first check at which it may stop."""
 
 
 def label_loss(output: Output, targets: Tensor, owner: Tensor) -> Tensor:
@@ -124,6 +126,9 @@ def stop_early(
         descend(start, examples, np.flatnonzero(examples.folds), plan, seed), _MOST_CHECKS
     )
     for check, network in enumerate(steps, 1):
+        yield
+        if check < plan.soonest:
+            continue
         with torch.no_grad():
             errors = network.forward(held).values.numpy() - targets
         error = float(errors @ centring(errors[:, None])[:, 0]) / len(errors)
@@ -131,5 +136,4 @@ def stop_early(
             best, lowest, best_check = network.grown(), error, check
         elif check - best_check >= max(_PATIENCE, best_check // 2):
             break
-        yield
     return best, best_check

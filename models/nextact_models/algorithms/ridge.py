@@ -101,11 +101,15 @@ class Regression:
         means: Floats = totals.reshape(-1, FOLDS).sum(1) / len(fold)
         return means
 
-    def first_fold_errors(self, variances: Floats) -> Floats:
-        """The error on each context of the first fold, of a fit to the others."""
+    def misses(self, variances: Floats) -> Floats:
+        """How far above each target is a fit that never saw the first fold."""
         *_, weights = self.refine(variances[None], np.array([0]))
-        by_context = np.add.reduceat(self.errors(weights)[:, 0], self.offsets[:-1])
-        errors: Floats = by_context[self.folds == 0]
+        return self.predict(weights)[:, 0] - self.targets
+
+    def first_fold_errors(self, misses: Floats) -> Floats:
+        """The centred squared error on each context of the first fold."""
+        squares = misses * Centring(self.offsets)(misses[:, None])[:, 0]
+        errors: Floats = np.add.reduceat(squares, self.offsets[:-1])[self.folds == 0]
         return errors
 
 
