@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from recipes import draws, matcher, ngrams, spaces, speech, starter, tokens
+from recipes import day_one, draws, matcher, ngrams, spaces, speech, tokens
 
 
 def main() -> None:
@@ -15,17 +15,14 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.data / "open"
     if arguments.leave_out:
-        for encoder in (None, spaces.MINILM):
-            for name, correlation in starter.leave_out(folder, encoder):
-                print(f"{encoder or 'static':40} {name:20} {correlation:.2f}", flush=True)
+        print(f"{'left out':20} static transformer")
+        for name, static, transformer in day_one.leave_out(folder):
+            print(f"{name:20} {static:6.3f} {transformer:11.3f}", flush=True)
         return
     draws.build()
-    for step in (tokens, ngrams, matcher, speech, starter, spaces):
+    for step in (tokens, ngrams, speech, spaces, matcher, day_one):
         print(step.__name__, flush=True)
         step.build(folder)
-    for step in (matcher, starter):
-        print(step.__name__, spaces.MINILM, flush=True)
-        step.build(folder, spaces.MINILM)
 
 
 if __name__ == "__main__":

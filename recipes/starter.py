@@ -3,8 +3,7 @@
 With the static encoder it reads only cues: sentence vectors did not help on the sets left out.
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,38 +11,38 @@ import numpy as np
 import torch
 
 from nextact_models.algorithms.retuning import jittered, label_loss, spreads
-from nextact_models.policy.builtin import FILES
 from nextact_models.policy.network import QNetwork
-from nextact_models.policy.scorer import Scorer
 from nextact_models.policy.weights import FIRST
 from nextact_models.text.arrays import Floats, select_runs
-from nextact_models.text.dense import SHAPES
+from nextact_models.text.dense import REPLY_CUES, SHAPES
 from nextact_models.text.features import Batch, Featuriser
 from nextact_models.text.meaning import load_encoder
 from nextact_models.text.words import CAPITAL, TRAITS
 from recipes.contrasts import contrasts, strays
-from recipes.corpus import DIALOGUE_SETS, Labelled, exchanges, is_held_out, labelled, rated
+from recipes.corpus import Labelled, exchanges, is_held_out, labelled, rated
 
 BLOCKS = ("state_cues", "reply_cues")
 TRANSFORMER_BLOCKS = (*BLOCKS, "reply_likeness", "reply_sequel", "reply_vectors")
+MATCHED = REPLY_CUES - 1
+"""The static matcher's cue. That matcher learns from these networks, so they must not read it."""
 SHARES = {
     "dbdc3": 1.0,
     "conture": 0.5,
     "dstc7-nohistory": 0.5,
-    "ji-live-chat": 0.5,
+    "ji-live-chat": 0.15,
     "oasst1-val": 0.3,
-    "contrasts": 1.5,
+    "contrasts": 1.0,
     "strays": 0.5,
     "errands": 0.3,
 }
 """How much each set counts. People labelled the first five."""
 
 _STEPS, _LABELS_A_STEP = 350, 200
-_NOISE, _SHAPE_NOISE = 0.7, 1.4
+_NOISE, _SHAPE_NOISE = 0.7, 2.0
 """In standard deviations. Length and kinds of word differ most between sets, so get the most."""
 _TELLING = [TRAITS.index("doubt"), TRAITS.index("rude")]
 """These words mark evasions and insults in any set, so their counts get no noise."""
-_DECAY = 4.0
+_DECAY = 8.0
 _TEACHERS = 3
 _CONSENSUS = 0.6
 """Set on the left-out set that has many rivals. Contrasts share their words, so cannot teach it."""
@@ -80,11 +79,11 @@ class LabelledSet:
             targets = torch.stack([teacher(part).values for teacher in teachers]).mean(0)
         return label_loss(network(part), targets, torch.from_numpy(part.owner * self.has_rivals))
 
-    def correlation(self, network: QNetwork) -> float:
+    def correlation(self, values: Floats) -> float:
         groups = self.batch.owner * self.has_rivals
         centred = [
             each - (np.bincount(groups, each) / np.bincount(groups))[groups]
-            for each in (network(self.batch).values.detach().numpy(), self.targets)
+            for each in (values, self.targets)
         ]
         return float(np.corrcoef(centred)[0, 1])
 
@@ -139,6 +138,7 @@ def _descend(
     noise = spreads(Batch.concatenate([each.batch for each in sets.values()]), _NOISE)
     noise["reply_cues"][:SHAPES] *= _SHAPE_NOISE / _NOISE
     noise["reply_cues"][_TELLING] = 0.0
+    _blind(network)
     for _ in range(_STEPS):
         optimiser.zero_grad()
         sum(
@@ -147,24 +147,12 @@ def _descend(
         ).backward()
         optimiser.step()
         schedule.step()
-        # In these sets capitals tell which bot wrote a reply, which is nothing to generalise.
-        for name in BLOCKS:
-            network.blocks[name].data[CAPITAL] = 0.0
+        _blind(network)
     network.requires_grad_(False)
 
 
-def build(folder: Path, encoder: str | None = None) -> None:
-    weights, manifest = Scorer(train(read_sets(folder, encoder), encoder).frozen()).to_files()
-    path = FILES / ("transformer-starter" if encoder else "starter")
-    path.with_suffix(".safetensors").write_bytes(weights)
-    # The encoder is whichever one the starter is loaded for.
-    del manifest["encoder"], manifest["encoder_setting"]
-    path.with_suffix(".json").write_text(json.dumps(manifest, indent=2) + "\n")
-
-
-def leave_out(folder: Path, encoder: str | None = None) -> Iterator[tuple[str, float]]:
-    """For each set that people labelled, how well a starter that never saw it agrees with them."""
-    sets = read_sets(folder, encoder)
-    for name in filter(DIALOGUE_SETS.__contains__, sets):
-        others = {each: sets[each] for each in sets if each != name}
-        yield name, sets[name].correlation(train(others, encoder))
+def _blind(network: QNetwork) -> None:
+    network.blocks["reply_cues"].data[MATCHED] = 0.0
+    # In these sets capitals tell which bot wrote a reply, which is nothing to generalise.
+    for name in BLOCKS:
+        network.blocks[name].data[CAPITAL] = 0.0

@@ -9,7 +9,7 @@ from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.encoder import Encoded
 from nextact_models.text.fluency import FLUENCY, fluency, shipped_counts
 from nextact_models.text.lookup import row_of, table_for
-from nextact_models.text.matcher import STATIC, TRANSFORMER, Matcher, match, shipped_matcher
+from nextact_models.text.matcher import SPREAD, STATIC, TRANSFORMER, Matcher, match, shipped_matcher
 from nextact_models.text.meaning import WIDTH
 from nextact_models.text.overlap import OVERLAPS, overlaps
 from nextact_models.text.reading import LAST, OWN, Layout, Reading
@@ -95,7 +95,7 @@ def describe_replies(encoded: Encoded, layout: Layout, counts: Bytes, matcher: M
         (_likenesses(encoded.static, layout.recent, layout.owner), 1.0),
         (overlaps(encoded, layout), 2.0),
         (fluency(encoded, layout, counts), 1.0),
-        (follows.reshape(size, 1), 1 / 3),
+        (follows.reshape(size, 1), 1 / SPREAD),
     )
     first = 0
     for part, scale in parts:
@@ -114,7 +114,7 @@ def reply_likeness(reading: Reading) -> Floats:
 def reply_sequel(reading: Reading) -> Floats:
     """How well the reply follows. Only for transformers in the shared space."""
     encoded, matcher = reading.encoded, shipped_matcher(TRANSFORMER)
-    return match(encoded, reading.layout, encoded.vectors, matcher)[:, None] / np.float32(3)
+    return match(encoded, reading.layout, encoded.vectors, matcher)[:, None] / np.float32(SPREAD)
 
 
 @inlined

@@ -1,7 +1,9 @@
 """How well a reply follows from the last two messages: a small dual encoder.
 
 Similarity says that a reply is about the same thing. This also knows that "where" is answered by
-a place, and "thanks" by "you're welcome". `recipes.matcher` trains it on unlabelled dialogues.
+a place, and "thanks" by "you're welcome". The transformers' matcher gives what it adds to
+similarity, in log odds that a reply came next (`recipes.matcher`). The static one gives what the
+transformer starter would add to the static starter's value (`recipes.imitation`).
 """
 
 from functools import cache
@@ -20,6 +22,8 @@ from nextact_models.text.reading import LAST, OWN, Layout
 COLUMNS = 1 << 15
 STATIC, TRANSFORMER = "matcher", "transformer-matcher"
 """The shipped matchers: for static vectors, and for those in the transformers' shared space."""
+SPREAD = 3.0
+"""A matcher's scores are divided by this, to be of order 1."""
 
 Tower = tuple[Floats, Floats, Floats]
 """One hidden layer: relu(inputs × first + bias) × second."""
@@ -29,7 +33,7 @@ Matcher = tuple[NDArray[np.int8], Floats, Tower, Tower]
 
 @compiled
 def match(encoded: Encoded, layout: Layout, vectors: Floats, matcher: Matcher) -> Floats:
-    """For each candidate, what the towers add to similarity, in log odds that it came next.
+    """For each candidate, the product of its tower's output and its context's.
 
     A text is its vector and its word order. A context is the user's last text and the bot's.
     """
