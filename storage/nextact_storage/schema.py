@@ -60,6 +60,8 @@ def _use_write_ahead_log(connection: Connection) -> None:
     folder = os.open(Path(connection.engine.url.database or "").parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
+        # A commit writes about nine whole pages, and a turn often leaves half of a large one empty.
+        connection.exec_driver_sql("PRAGMA page_size=2048")
         connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
     finally:
         os.close(folder)

@@ -5,7 +5,7 @@ from nextact_storage.database import Database
 
 
 def test_a_long_write_ahead_log_restarts_and_its_file_is_reused(tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "_JOURNAL_BYTES", 1 << 18)
+    monkeypatch.setattr(sqlite, "_JOURNAL_BYTES", 1 << 17)
     journal, log = sqlite.Journal(tmp_path / "nextact.db"), tmp_path / "nextact.db-wal"
     restarts, checkpoint = [], sqlite.checkpoint
     with closing(Database.in_folder(tmp_path)) as database:
