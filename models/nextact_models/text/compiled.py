@@ -23,11 +23,14 @@ _IMPORTED = re.compile(rb"^from (nextact_models\.[\w.]+) import", re.MULTILINE)
 
 
 def compiled(function: Function) -> Function:
-    """Compiles at the first call, and keeps the result on disk. Indices are not checked."""
+    """Compiles at the first call, and keeps the result on disk. Indices are not checked.
+
+    It lets go of the interpreter lock, so that one batch is committed while the next is scored.
+    """
     try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
     # Numba would notice an edit only in the function's own file, and not in what it calls.
     dispatcher._cache._cache_file._source_stamp = _digest(function.__module__)
     return cast(Function, dispatcher)
