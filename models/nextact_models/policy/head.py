@@ -113,7 +113,7 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         """
         offered: list[Candidate] = []
         standings, starts = [], [0]
-        for situation in situations:
+        for situation, _ in zip(situations, exploration, strict=True):
             offered += situation.candidates
             standings += standings_of(situation.candidates)
             starts.append(len(offered))
