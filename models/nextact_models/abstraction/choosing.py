@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nextact_models.abstraction.clusters import Clusters
+from nextact_models.abstraction.contexts import Contexts
 from nextact_models.abstraction.kmeans import by_kmeans
-from nextact_models.abstraction.learned import Contexts, learn_clusters
+from nextact_models.abstraction.learned import learn_clusters
 from nextact_models.simulator.experience import Experience
 from nextact_models.text.arrays import Flags, Ints
 
@@ -24,7 +25,7 @@ FEWEST_TRANSITIONS = 30
 """With fewer, nothing can be learned or compared."""
 
 _SIZES = (4, 8, 16, 32)
-_TOLERANCES = (2.0, 5.0, 15.0)
+_TOLERANCES = (1.5, 4.0, 12.0)
 _RANDOM_FEATURES = 192
 _RIDGE = 100.0
 _SMOOTHING = 0.1
@@ -76,7 +77,10 @@ class Judge:
 
 
 def best_of(trials: Sequence[Trial], sizes: Sequence[int], among: Sequence[int]) -> int:
-    """The smallest abstraction whose gain is within half a standard error of the best."""
+    """The largest abstraction whose gain is within a standard error of the best.
+
+    The judge misses distinctions that the outcome network can learn. A needless one costs little.
+    """
     best = max(trials[index] for index in among)
-    good = [index for index in among if trials[index].gain >= best.gain - best.error / 2]
-    return min(good, key=lambda index: sizes[index])
+    good = [index for index in among if trials[index].gain >= best.gain - best.error]
+    return max(good, key=lambda index: sizes[index])

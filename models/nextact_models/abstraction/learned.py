@@ -10,57 +10,19 @@ before, the action, and the change in value. Then
 3. Ward's rule merges the clusters for as long as their contexts differ by no more than chance.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.sparse.linalg import lsmr
-from sklearn.utils.extmath import randomized_svd
 
 from nextact_models.abstraction.clusters import Clusters, nearest
+from nextact_models.abstraction.contexts import OPENING, Contexts, whiten
 from nextact_models.abstraction.kmeans import centroids_of
-from nextact_models.simulator.experience import Experience, Inputs
-from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.simulator.experience import Experience
+from nextact_models.text.arrays import Floats, Ints
 
-_MOST_TRANSITIONS = 8000
-_COMPONENTS = 48
 _MOST_COLUMNS = 500
 _RANK = 16
 _FINE = 64
 _MOST_STATES = 32
-_OPENING = 5.0
-
-
-@dataclass(frozen=True)
-class Contexts:
-    """A sample of transitions, and what surrounded each."""
-
-    sources: Ints
-    targets: Ints
-    causes: Floats
-    """The state and the action, whitened."""
-    gains: Floats
-    """The change in a rough, linear estimate of value."""
-
-    @classmethod
-    def of(cls, experience: Experience, discount: float, rng: np.random.Generator) -> "Contexts":
-        sources = np.sort(rng.permutation(experience.continued)[:_MOST_TRANSITIONS])
-        targets = experience.successors[sources]
-        before, after = experience.states[sources], experience.states[targets]
-        actions = experience.actions[experience.taken[sources]]
-        causes = _whiten(np.hstack([_components(each, rng) for each in (before, actions)]))
-        returns = experience.returns(discount)[targets]
-        known = np.flatnonzero(np.isfinite(returns))
-        weights = np.zeros((before.width, 1), np.float32)
-        if len(known):
-            centred = returns[known] - returns[known].mean()
-            weights[:, 0] = lsmr(
-                after[known].to_scipy().astype(float), centred.astype(float), damp=8.0, maxiter=30
-            )[0]
-        return cls(sources, targets, causes, (after.times(weights) - before.times(weights))[:, 0])
-
-    def among(self, kept: Flags) -> "Contexts":
-        return Contexts(self.sources[kept], self.targets[kept], self.causes[kept], self.gains[kept])
 
 
 def learn_clusters(
@@ -71,11 +33,10 @@ def learn_clusters(
 ) -> list[Clusters]:
     """An abstraction for each tolerance: how many times chance two merged contexts may differ."""
     columns = _news(experience, contexts)
-    context = np.hstack((contexts.causes, _whiten(contexts.gains[:, None])))
-    # Openings follow nothing, which is a context of its own.
+    context = np.hstack((contexts.causes, whiten(contexts.gains[:, None])))
     openings = experience.starts[-(1 + len(context) // 8) :]
     states = experience.states[np.concatenate((contexts.targets, openings))]
-    context = block_diag(context, np.full((len(openings), 1), _OPENING, np.float32))
+    context = block_diag(context, np.full((len(openings), 1), OPENING, np.float32))
     news = states.to_scipy()[:, columns].toarray()
     news -= news.mean(axis=0)
     weights = np.linalg.solve(news.T @ news + 3 * np.eye(len(columns)), news.T @ context)
@@ -126,18 +87,3 @@ def _merge(means: Floats, counts: Floats, tolerance: float) -> Ints:
         counts[kept] += counts[gone]
         groups[groups == gone] = kept
     return np.unique(groups, return_inverse=True)[1]
-
-
-def _components(inputs: Inputs, rng: np.random.Generator) -> Floats:
-    count = min(_COMPONENTS, 1 + len(inputs) // 16, inputs.width)
-    seed = int(rng.integers(2**32))
-    left, sizes, _ = randomized_svd(inputs.to_scipy(), count, n_iter=2, random_state=seed)
-    scores: Floats = left * sizes
-    return scores
-
-
-def _whiten(points: Floats) -> Floats:
-    """Uncorrelated columns of variance 1. Those that hardly vary are dropped."""
-    left, sizes, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
-    whitened: Floats = left[:, sizes > 1e-3 * len(points) ** 0.5] * len(points) ** 0.5
-    return whitened

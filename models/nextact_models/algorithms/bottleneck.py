@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from nextact_models.abstraction.factored import Factors
 from nextact_models.algorithms.counting import by_counts, or_counts
+from nextact_models.algorithms.curiosity import find_novelty
 from nextact_models.algorithms.material import Fitted, Material, mapped
 from nextact_models.algorithms.report import describe_model
 from nextact_models.dialogue.objective import TIE_BREAK, label_weight
 from nextact_models.simulator.fitting import Model, fit_model
 from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.simulator.network import OutcomeNetwork
+from nextact_models.simulator.novelty import Novelty
 from nextact_models.simulator.rollouts import fit_by_rollouts
 
 _LARGEST_TIE_BREAK = 4
@@ -36,10 +38,11 @@ def bottleneck(material: Material) -> Generator[float, None, Fitted]:
     if isinstance(material.grouping.abstraction, Factors):
         return by_counts(material)
     model = yield from model_of(material)
-    network = model.policy(model.simulator.solve())
+    values = model.simulator.solve()
+    network, novelty = model.policy(values), find_novelty(material, model, values)
     # Where the fit had to be strict, it says little about replies, and nearly all of them tie.
     tie_break = TIE_BREAK * min(max(model.descent.strictness / 3, 1), _LARGEST_TIE_BREAK)
-    fitted = by_network(material, network, simulated=True, tie_break=tie_break)
+    fitted = by_network(material, network, simulated=True, tie_break=tie_break, novelty=novelty)
     return or_counts(material, model, fitted._replace(report=describe_model(model)))
 
 
@@ -59,7 +62,12 @@ def by_labels(material: Material) -> Fitted:
 
 
 def by_network(
-    material: Material, network: OutcomeNetwork, *, simulated: bool, tie_break: float = TIE_BREAK
+    material: Material,
+    network: OutcomeNetwork,
+    *,
+    simulated: bool,
+    tie_break: float = TIE_BREAK,
+    novelty: Novelty | None = None,
 ) -> Fitted:
     if any(turn.labels for turn in material.log.turns):
         tie_break = max(tie_break, label_weight(material.yardstick.outcomes))
@@ -70,5 +78,6 @@ def by_network(
         network.frozen(),
         simulated,
         tie_break=tie_break,
+        novelty=novelty,
     )
     return Fitted(replace(material.labels, yardstick=material.yardstick, lookahead=lookahead), {})

@@ -9,10 +9,10 @@ from msgspec import structs
 from nextact_models.abstraction.acts import Acts
 from nextact_models.abstraction.choosing import FEWEST_TRANSITIONS, Judge, best_of, clusterings
 from nextact_models.abstraction.clusters import Clusters
+from nextact_models.abstraction.contexts import Contexts
 from nextact_models.abstraction.features import ByFeatures
 from nextact_models.abstraction.kinds import Abstraction
 from nextact_models.abstraction.kmeans import by_kmeans
-from nextact_models.abstraction.learned import Contexts
 from nextact_models.algorithms.factored import Counted, count_log
 from nextact_models.algorithms.transitions import Log
 from nextact_models.dialogue.training import TrainingConfig

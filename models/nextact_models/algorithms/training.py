@@ -76,7 +76,7 @@ def prepare(
     network, report = yield from mapped(work, stage("learning labels", 0.0, 0.3))
     labels, dialogues = Scorer(network.frozen()), newest(dialogues)
     log = yield from mapped(
-        read_log(dialogues, labels, yardstick), stage("reading turns", 0.3, 0.4)
+        read_log(dialogues, labels, yardstick, rng), stage("reading turns", 0.3, 0.4)
     )
     folds = folds_of(log.experience.episodes, rng)
     grouping = yield from mapped(

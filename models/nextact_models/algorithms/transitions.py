@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from nextact_models.abstraction.acts import Acts
+from nextact_models.abstraction.families import find_families
 from nextact_models.dialogue.history import Dialogue, Turn
 from nextact_models.dialogue.objective import Yardstick
 from nextact_models.dialogue.situation import Situation
@@ -19,7 +20,7 @@ from nextact_models.text.reading import Reading
 _MOST_TURNS, _MOST_CANDIDATES, _MOST_CHARACTERS = 100_000, 800_000, 100_000_000
 """Outcomes are learned from the newest dialogues that fit these, which bound the memory."""
 
-_SAMPLED_TURNS = 4000
+_SAMPLED_TURNS, _TURNS_FOR_FAMILIES = 4000, 8000
 _CHUNK_TEXTS = 6000
 _SURPRISING = np.log(1e-3)
 
@@ -60,25 +61,43 @@ def chunks(situations: Sequence[Situation]) -> list[Sequence[Situation]]:
 
 
 def read_log(
-    dialogues: Sequence[Dialogue], labels: Scorer, yardstick: Yardstick
+    dialogues: Sequence[Dialogue], labels: Scorer, yardstick: Yardstick, rng: np.random.Generator
 ) -> Generator[float, None, Log]:
     """`labels` predicts labels. Yields the fraction done."""
-    places = [(dialogue, index) for dialogue in dialogues for index in range(len(dialogue.turns))]
-    turns = [_choosable(dialogue.turns[index]) for dialogue, index in places]
-    situations = [turn.situation for turn in turns]
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+    situations = [_choosable(turn).situation for turn in turns[:: 1 + len(turns) // _SAMPLED_TURNS]]
     # Earlier messages come up as later ones of other turns, so the sample needs only the last few.
     sample = [
         structs.replace(each, messages=each.messages[-6:], candidates=each.candidates[:12])
-        for each in situations[:: 1 + len(turns) // _SAMPLED_TURNS]
+        for each in situations
     ]
     reader = Reader.of(Reading(sample, labels.weights.encoder))
+    if not yardstick.discount:
+        return (yield from _read(dialogues, reader, labels, yardstick, (0.0, 1.0)))
+    # A state says which of each family came last, so the families are found in a first reading.
+    some = dialogues[:: 1 + len(turns) // _TURNS_FOR_FAMILIES]
+    first = yield from _read(some, reader, labels, yardstick, (0.0, 0.3))
+    reader = structs.replace(reader, families=find_families(first.experience, reader.terms, rng))
+    return (yield from _read(dialogues, reader, labels, yardstick, (0.3, 1.0)))
+
+
+def _read(
+    dialogues: Sequence[Dialogue],
+    reader: Reader,
+    labels: Scorer,
+    yardstick: Yardstick,
+    progress: tuple[float, float],
+) -> Generator[float, None, Log]:
+    places = [(dialogue, index) for dialogue in dialogues for index in range(len(dialogue.turns))]
+    turns = [_choosable(dialogue.turns[index]) for dialogue, index in places]
+    situations = [turn.situation for turn in turns]
     parts, likings, acts, done = [], [], [], 0
     for chunk in chunks(situations):
         scored = labels.score(chunk)
         parts.append(reader.read(scored.reading, scored.liking))
         likings.append(scored.liking)
         acts.append(Acts().classify(scored.reading))
-        yield (done := done + len(chunk)) / len(turns)
+        yield float(np.interp(done := done + len(chunk), (0, len(turns)), progress))
     states, actions = (Inputs.concatenate(side) for side in zip(*parts, strict=True))
 
     offsets = offsets_of([len(each.candidates) for each in situations])
@@ -111,6 +130,7 @@ def read_log(
         # Where nothing ever follows anything, each decision stands alone, even if it is still open.
         ended=(ended | (successors < 0).all()) & (sent >= 0),
         episodes=np.arange(len(dialogues)).repeat([len(each.turns) for each in dialogues]),
+        families=reader.family_columns(states, actions),
     )
     return Log(turns, experience, reader, np.concatenate(likings), np.concatenate(acts))
 

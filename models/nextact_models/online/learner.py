@@ -122,10 +122,11 @@ class Learner:
             roster.slots.first, structs.replace(trained, objective=self._objective)
         )
         leading = (labels or outcomes) if tally.labels_only else (outcomes or labels)
-        latitude = search.latitude(tally.continuing)
+        latitude, lookahead = search.latitude(tally.continuing), self._scorer.lookahead
         if leading is None:
             return pack(structs.replace(untaught, latitude=latitude))
         size, unit = roster.slots.end, tally.yardstick(self._objective).scale
+        novelty = lookahead.novelty if lookahead else None
         trust = trained.fullness * label_weight(tally.outcomes)
         mean, belief = np.zeros(size), leading.belief(size)
         for regression, weight in ((labels, trust), (outcomes, 1 / unit)):
@@ -141,6 +142,7 @@ class Learner:
             noise=leading.watch.noise,
             boldness=_TIMID + _warmth(leading.step) * (_BOLDNESS - _TIMID),
             latitude=latitude,
+            par=novelty.par * trained.scale / unit if novelty else -LARGEST,
             trust=trust * unit if trained.labels_only else trained.scale,
             unit=unit,
             cost_weight=self._objective.cost,

@@ -32,6 +32,11 @@ LARGEST = 1e100
 USUAL_NOISE = 0.5
 """The standard deviation of feedback, in units, until some has been seen."""
 
+_LEAST_LURE, _MOST_LURE = 4.0, 20.0
+"""A lure of one unit counts as that, but as no fewer and no more latitudes than these."""
+_DISCONTENT = 8.0
+"""How many latitudes are added where even the best candidate falls a whole unit short of par."""
+
 _UNSEEN_REPLY, _UNSEEN_SOURCE = 0.1, 6.0
 """What exploration multiplies their variances by. A reply may never come again; a source will."""
 
@@ -52,6 +57,8 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
     """What the draws are multiplied by. 1 would be plain Thompson sampling."""
     latitude: float = 0.0
     """How far behind the best, in units, a candidate still gets half of an even share."""
+    par: float = -LARGEST
+    """What a dialogue is usually worth when it opens, in units."""
     trust: float
     unit: float
     cost_weight: float
@@ -66,6 +73,7 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             self.noise,
             self.boldness,
             self.latitude,
+            self.par,
             self.trust,
             self.unit,
             self.cost_weight,
@@ -96,8 +104,8 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def _numbers(self) -> tuple[float, ...]:
-        sizes = self.trust, self.cost_weight, self.unit, self.noise, self.boldness, self.latitude
-        return tuple(map(float, sizes))
+        sizes = self.trust, self.cost_weight, self.unit, self.noise, self.boldness
+        return tuple(map(float, (*sizes, self.latitude, self.par)))
 
     def choose(
         self,
@@ -105,11 +113,12 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
         exploration: Sequence[float],
         basis: Basis,
         q: Floats,
-        going_on: Floats | None,
+        prospects: Floats | None,
     ) -> list[Choice]:
         """A candidate after which the dialogue goes on is explored as if it were a latitude better.
 
-        What comes after it may be better than the model knows, which an ending cannot be.
+        What comes after it may be better than the model knows, which an ending cannot be. It is
+        better again by its lure, and the latitude widens where the dialogue is below par.
         """
         offered: list[Candidate] = []
         standings, starts = [], [0]
@@ -117,12 +126,12 @@ class Head(Struct, frozen=True, kw_only=True, dict=True):
             offered += situation.candidates
             standings += standings_of(situation.candidates)
             starts.append(len(offered))
-        if going_on is None:
-            going_on = np.zeros(len(q), np.float32)
+        if prospects is None:
+            prospects = np.zeros((2, len(q)), np.float32)
         features = basis.dense, tuple(basis.marks), tuple(basis.states), basis.owner
         offers = np.array(starts), np.array(standings, np.int64), np.array(exploration, np.float64)
         scores = _choose(
-            features, self._weights, self._numbers, q, costs_of(offered), going_on, *offers
+            features, self._weights, self._numbers, q, costs_of(offered), prospects, *offers
         )
         values, uncertainties, chances = scores.tolist()
         choices = []
@@ -140,7 +149,7 @@ def _choose(
     numbers: tuple[float, ...],
     q: Floats,
     costs: Doubles,
-    going_on: Floats,
+    prospects: Floats,
     starts: Ints,
     standings: Ints,
     caps: Doubles,
@@ -151,7 +160,7 @@ def _choose(
     terms = list_terms(marks[0], marks[1], states[0], states[1], owner, table)
     learned, apart = _weigh(dense, terms, columns, urges, variances)
     scores, units, hopes, samples = _sample(
-        learned, apart, q, costs, going_on, marks[0], unseen, numbers
+        learned, apart, q, costs, prospects, marks[0], unseen, owner, numbers
     )
     for situation in range(len(caps)):
         start, end = starts[situation], starts[situation + 1]
@@ -202,9 +211,10 @@ def _sample(
     apart: Floats,
     q: Floats,
     costs: Doubles,
-    going_on: Floats,
+    prospects: Floats,
     marks: Ints,
     unseen: Floats,
+    owner: Ints,
     numbers: tuple[float, ...],
 ) -> tuple[Doubles, Doubles, Doubles, Floats]:
     """The first two rows of the scores, the values in units, the hopes if any, and the samples.
@@ -212,16 +222,21 @@ def _sample(
     The draws of what has no weight are picked by its key, so they do not depend on the candidates'
     order, and one source's replies share them.
     """
-    trust, cost_weight, unit, noise, boldness, latitude = numbers
+    trust, cost_weight, unit, noise, boldness, usual, par = numbers
     reach, size = np.float32(boldness * noise), len(q)
-    scores, units, hopes = np.empty((3, size)), np.empty(size), np.empty(size if latitude else 0)
+    scores, units, hopes = np.empty((3, size)), np.empty(size), np.empty(size if usual else 0)
     samples = np.empty((size, 2 * DRAWS), np.float32)
+    shortfalls, curiosity = np.ones(size), min(max(1.0, _LEAST_LURE * usual), _MOST_LURE * usual)
     for row in range(size):
         scores[0, row] = trust * q[row] - cost_weight * costs[row] + unit * learned[row, DRAWS]
         units[row] = scores[0, row] / unit
+        shortfalls[owner[row]] = min(shortfalls[owner[row]], max(par - units[row], 0.0))
+    for row in range(size):
+        latitude = usual * (1 + _DISCONTENT * shortfalls[owner[row]])
+        hoped = latitude * prospects[0, row] + curiosity * prospects[1, row]
         if latitude:
-            hopes[row] = units[row] / latitude + going_on[row]
-        value = np.float32(max(-1e30, min(units[row], 1e30)) + latitude * going_on[row])
+            hopes[row] = (units[row] + hoped) / latitude
+        value = np.float32(max(-1e30, min(units[row], 1e30)) + hoped)
         squares = np.float32(0)
         own = reach * np.sqrt(apart[row, 1]) + apart[row, 3]
         shared = reach * np.sqrt(apart[row, 2]) + apart[row, 4]

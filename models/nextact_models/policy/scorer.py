@@ -97,7 +97,7 @@ class Scorer:
     def choose(self, situations: Sequence[Situation], exploration: Sequence[float]) -> list[Choice]:
         scored = self.score(situations)
         basis = self.basis(scored)
-        return self.head.choose(situations, exploration, basis, scored.q, scored.sight.going_on)
+        return self.head.choose(situations, exploration, basis, scored.q, scored.sight.prospects)
 
     def with_online(self, published: bytes) -> "Scorer":
         """The same version with the online learner's head."""

@@ -1,9 +1,8 @@
 """Fitting the outcome network to logged transitions, by maximum a posteriori.
 
 The loss is the log-likelihood of the ending, the rewards and the next abstract state, plus the
-squared error of the next state's worth. A group lasso drops the terms that explain nothing:
-without it the network tells dialogues apart by their chit-chat and learns their noise by heart.
-Open-ended chat needs far more of that than a bot with a script, so held-out turns set how much.
+squared error of the next state's worth. `Rows` has the prior on terms. Open-ended chat needs far
+more of it than a bot with a script, so held-out turns set how much.
 
 Each member is kept from a different fold of episodes, so held-out figures cost no second fit.
 """
@@ -17,18 +16,20 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nextact_models.simulator.adam import Adam
-from nextact_models.simulator.experience import Experience, Inputs
+from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.frozen import ENDING, MEMBERS, SIGNALS
 from nextact_models.simulator.network import Forecast, OutcomeNetwork
+from nextact_models.simulator.rows import Rows
 from nextact_models.text.arrays import Floats, Ints
 
 FOLDS = 8
 
 _BATCH = 256
 _RATE = 0.03
-_LASSO, _LASSO_GROWTH, _RIDGE = 4.0, 0.7, 3.5
-_KNEE = 0.3
-_REWARD_WEIGHT, _WORTH_WEIGHT = 5.0, 3.0
+_RIDGE = 3.5
+_REWARD_WEIGHT, _WORTH_WEIGHT = 12.0, 10.0
+_FULL_OUTCOMES = 200
+"""With fewer, rewards weigh less in proportion: at full weight their luck would pass for skill."""
 _MOST_STRICTNESS, _STRICTNESS_RATE = 30.0, 0.1
 _AGEING = 1.0
 _FEWEST_FOR_FOLDS = 40
@@ -61,8 +62,9 @@ class Descent:
         self.ages = torch.linspace(_AGEING, 0, len(experience))
         widths = experience.states.width, experience.actions.width
         self.network = OutcomeNetwork.new(*widths, factors, int(rng.integers(2**32)))
-        self._state_lasso = _lasso_for(experience.states)
-        self._action_lasso = _lasso_for(experience.actions[experience.taken[self.acted]])
+        sent = experience.actions[experience.taken[self.acted]]
+        self._states = Rows(self.network.states, experience.states, experience.families[0])
+        self._actions = Rows(self.network.actions, sent, experience.families[1])
         self.strictness = 1.0
         """What the penalties are multiplied by."""
         self._signals = torch.zeros(len(experience), SIGNALS)
@@ -90,7 +92,8 @@ class Descent:
             if network.span[signal] > 1e-6:
                 shares = (values[known] - network.least[signal]) / network.span[signal]
                 self._signals[known, signal] = shares
-                self._signal_weights[known, signal] = 1 if signal == ENDING else _REWARD_WEIGHT
+                weight = max(1.0, _REWARD_WEIGHT * min(len(shares) / _FULL_OUTCOMES, 1))
+                self._signal_weights[known, signal] = 1 if signal == ENDING else weight
                 network.head_bias[..., signal] = shares.mean().logit(1e-6)
 
     def forecast_taken(self, states: Ints) -> Forecast:
@@ -104,24 +107,28 @@ class Descent:
         `worths` is what each action led to being worth, or NaN, and `trust` weighs their errors.
         """
         network, count = self.network, len(self.acted)
-        shrunk = [network.actions, network.mixing, network.head, network.ageing]
+        shrunk = [network.mixing, network.head, network.ageing]
         biases = [network.states_bias, network.mixing_bias, network.head_bias, network.event_bias]
-        free = [network.states, network.worth_bias, *biases]
+        free = [network.worth_bias, *biases]
         for tensor in (*shrunk, *free):
             tensor.requires_grad_()
-        optimisers = Adam(shrunk, _RIDGE / count), Adam(free)
+        states, actions = self._states, self._actions
+        optimisers = Adam([actions.weights, *shrunk], _RIDGE / count), Adam([states.weights, *free])
         targets = torch.from_numpy(worths)
         for step in range(steps):
             batch = self.acted[self._rng.integers(count, size=min(_BATCH, 2 * count))]
+            network.states = states.layer().requires_grad_()
+            network.actions = actions.layer().requires_grad_()
             torch.autograd.backward(self._loss(batch, targets[batch], trust))
-            _add_lasso(network.states, self._state_lasso * (self.strictness / count))
-            _add_lasso(network.actions, self._action_lasso * ((self.strictness - 0.5) / count))
+            states.pull(network.states, self.strictness / count)
+            actions.pull(network.actions, (self.strictness - 0.5) / count)
             for optimiser in optimisers:
                 optimiser.step(_RATE * min((step + 1) / 20, 1, 2 * (1 - step / steps)))
             if step % _STEPS_PER_YIELD == 0:
                 yield step / steps
         for tensor in (*shrunk, *free):
             tensor.requires_grad_(False)
+        network.states, network.actions = states.layer(), actions.layer()
 
     def _watch(self, batch: Ints, surprises: Floats) -> None:
         """Tightens the penalties while more is learned by heart than holds on unseen turns."""
@@ -152,22 +159,3 @@ class Descent:
         weights = trust * _WORTH_WEIGHT * worths.isfinite()
         moved = (surprise + error.square() * weights) * (events >= 0)
         return ((signals.sum(2) + moved) * self.seen[:, batch]).sum() / len(batch)
-
-
-def _lasso_for(inputs: Inputs) -> Tensor:
-    """The pull of mere chance on a column grows with the root of its uses, so its penalty does."""
-    sparse = np.bincount(inputs.sparse.columns, minlength=inputs.sparse.width)
-    uses = np.concatenate((sparse, np.count_nonzero(inputs.dense, axis=0)))
-    return _LASSO + _LASSO_GROWTH * torch.from_numpy(uses).sqrt()[:, None, None]
-
-
-@torch.no_grad()
-def _add_lasso(weights: Tensor, strength: Tensor) -> None:
-    """The gradient of Σ knee · log(1 + ‖row‖ / knee), for each member apart.
-
-    It silences weak terms like a lasso, but hardly shrinks those that have proved themselves.
-    """
-    if weights.grad is not None:
-        rows = weights.view(len(weights), MEMBERS, -1)
-        norms = torch.linalg.vector_norm(rows, dim=2, keepdim=True) + 1e-3
-        weights.grad.view_as(rows).addcmul_(rows, strength / (norms * (1 + norms / _KNEE)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csc_array, csr_array, hstack
 
 from nextact_models.text.arrays import (
     Bags,
@@ -37,6 +37,12 @@ class Inputs:
     def width(self) -> int:
         """The sparse columns come first."""
         return self.sparse.width + int(self.dense.shape[1])
+
+    @property
+    def uses(self) -> Ints:
+        """In how many rows each column is used."""
+        sparse = np.bincount(self.sparse.columns, minlength=self.sparse.width)
+        return np.concatenate((sparse, np.count_nonzero(self.dense, axis=0)))
 
     def times(self, weights: Floats) -> Floats:
         if len(weights) != self.width:
@@ -103,6 +109,8 @@ class Experience:
     ended: Flags
     """A state that neither ended nor has a successor was cut off."""
     episodes: Ints
+    families: tuple[csc_array, csc_array] | tuple[None, None] = None, None
+    """Which columns of states, and of actions, are alternatives to each other. See `Rows`."""
 
     def __len__(self) -> int:
         return len(self.taken)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nextact_models.abstraction.kinds import Abstraction
 from nextact_models.dialogue.objective import TIE_BREAK
 from nextact_models.simulator.frozen import FrozenNetwork, Rows, run
+from nextact_models.simulator.novelty import NO_NOVELTY, Novelty, Tables, lures_of
 from nextact_models.simulator.reader import Reader
 from nextact_models.simulator.table import Table
 from nextact_models.text.arrays import Floats, Ints
@@ -23,8 +24,8 @@ class Sight(NamedTuple):
     q: Floats
     states: Sequence[str] | None = None
     """The abstract state of each situation."""
-    going_on: Floats | None = None
-    """The chance that the dialogue goes on after each candidate, if there is a model of that."""
+    prospects: Floats | None = None
+    """For exploration, two rows: the chance that the dialogue goes on, and the `Novelty`'s lure."""
     layer: Floats | None = None
     """The outcome network's last hidden layer, with its members side by side."""
 
@@ -53,19 +54,23 @@ class Lookahead(Struct, frozen=True):
     """False if the network gives Q directly, with no model of what follows."""
     table: Table | None = None
     tie_break: float = TIE_BREAK
+    novelty: Novelty | None = None
 
     def look(self, reading: Reading, liking: Floats) -> Sight:
         """`liking` is the label's Q."""
-        states, q, going_on, layer = None, liking, None, None
+        states, q, prospects, layer = None, liking, None, None
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 rows, network = self.network.inputs(states, actions), astuple(self.network)
-                q, going_on, layer = _look(rows, reading.owner, network, liking, self.tie_break)
+                tables = self.novelty.tables if self.novelty else NO_NOVELTY
+                q, prospects, layer = _look(
+                    rows, reading.owner, network, tables, liking, self.tie_break
+                )
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
-        return Sight(q, [names[each] for each in abstract.tolist()], going_on, layer)
+        return Sight(q, [names[each] for each in abstract.tolist()], prospects, layer)
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):
@@ -104,19 +109,25 @@ def _nudge(liking: Any, tie_break: float) -> Any:
 
 @compiled
 def _look(
-    rows: Rows, owner: Ints, network: tuple[Floats, ...], liking: Floats, tie_break: float
+    rows: Rows,
+    owner: Ints,
+    network: tuple[Floats, ...],
+    novelty: Tables,
+    liking: Floats,
+    tie_break: float,
 ) -> tuple[Floats, Floats, Floats]:
-    """Q and the chance of going on, over the members, and their layers side by side."""
+    """Q and the prospects, over the members, and their layers side by side."""
     rewards, future, _, chances, layer = run(rows, owner, network)
     members, size, width = layer.shape
-    q, going_on = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    q, prospects = np.zeros(size, np.float32), np.zeros((2, size), np.float32)
+    lures_of(rows[0], rows[2], owner, chances, novelty, prospects[1])
     layers = np.empty((size, members * width), np.float32)
     for row in range(size):
         for member in range(members):
             q[row] += (rewards[member, row] + future[member, row]) / members
             for state in range(chances.shape[1]):
-                going_on[row] += chances[member, state, row] / members
+                prospects[0, row] += chances[member, state, row] / members
             for at in range(width):
                 layers[row, member * width + at] = layer[member, row, at]
         q[row] += _nudge(liking[row], tie_break)
-    return q, going_on, layers
+    return q, prospects, layers

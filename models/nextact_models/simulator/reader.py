@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from scipy.sparse import csc_array
 
 from nextact_models.dialogue.situation import Features
 from nextact_models.simulator.experience import Inputs
@@ -19,6 +20,8 @@ from nextact_models.text.words import key_of
 MEANING = 32
 """How many leading dimensions of a sentence vector are shown."""
 
+_BLOCKS = 5
+"""Of terms in a state: the user's last message, the bot's, lately, at all, and by family."""
 _FADING = 0.8
 """What a term keeps of its freshness with each later message."""
 _DEPTHS = (0, 2, 4, 6, 9, 13, 18, 26, 40, 64, 128)
@@ -39,7 +42,7 @@ _NONE, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0, np.float32)
 
 
 class Reader(Struct, frozen=True):
-    """A state holds each term three ways: said just now, said lately, and said at all.
+    """A state holds each term four ways: said just now, lately, at all, and last of its family.
 
     Its dense part is the meaning of the last message, that of all the user's, and the depth.
     """
@@ -47,6 +50,8 @@ class Reader(Struct, frozen=True):
     words: Vocabulary
     facts: Vocabulary
     numbers: Scales
+    families: Ints
+    """The family of each of `words`, or −1."""
 
     @classmethod
     def of(cls, sample: Reading) -> "Reader":
@@ -55,11 +60,40 @@ class Reader(Struct, frozen=True):
         rows, keys = terms_of(sample.encoded, sample.layout)
         fresh = np.isin(rows, texts)
         named = _named(sample)
+        words = Vocabulary.of(rows[fresh], keys[fresh], emphasis_of)
         return cls(
-            Vocabulary.of(rows[fresh], keys[fresh], emphasis_of),
+            words,
             Vocabulary.of(named.term_rows, named.terms),
             Scales.of(named.names, named.values),
+            np.full(words.width, -1),
         )
+
+    @property
+    def terms(self) -> Ints:
+        """The columns that hold the words of an action, and those of the user's last message."""
+        return self.facts.width + self.numbers.width + np.arange(self.words.width)
+
+    @property
+    def remembered(self) -> Ints:
+        """The columns of a state that hold the words that were said at all."""
+        return self.terms + 3 * self.words.width
+
+    def family_columns(self, states: Inputs, actions: Inputs) -> tuple[csc_array, csc_array]:
+        """For `Experience.families`. A faint term counts in its family as much as a clause."""
+        members, words = np.flatnonzero(self.families >= 0), self.words
+        shares = 1 / words.heights[members]
+        count = int(self.families.max(initial=-1)) + 1
+
+        def spread(width: int, blocks: int) -> csc_array:
+            block = np.arange(blocks)[:, None]
+            places = (
+                self.terms[members] + block * words.width,
+                self.families[members] + block * count,
+            )
+            entries = np.tile(shares, blocks), (places[0].ravel(), places[1].ravel())
+            return csc_array(entries, shape=(width, blocks * count))
+
+        return spread(states.width, _BLOCKS), spread(actions.width, 1)
 
     def observed(self, states: Inputs) -> Flags:
         """The columns that hold the user's last message and the request's features."""
@@ -83,12 +117,12 @@ class Reader(Struct, frozen=True):
             numbers = self.numbers.place(named.rows, named.names, named.values, rows).arrays
         first_number, width = self.facts.width, self.words.width
         first = first_number + self.numbers.width
-        given = facts, numbers, first_number, first, width
+        given = facts, numbers, first_number, first, self.families
         states, actions, gists, cues = _read(
             reading.encoded, reading.layout, liking, self.words.index, *given
         )
         return (
-            Inputs(Bags(*states, first + 4 * width), gists),
+            Inputs(Bags(*states, first + _BLOCKS * width), gists),
             Inputs(Bags(*actions, first + width), cues),
         )
 
@@ -103,12 +137,14 @@ def _read(
     numbers: Sparse,
     first_number: int,
     first: int,
-    width: int,
+    families: Ints,
 ) -> tuple[Sparse, Sparse, Floats, Floats]:
     """The sparse parts of the states and the actions, and then their dense parts."""
     rows, keys = terms_of(encoded, layout)
     texts = count_terms(rows, keys, len(layout.keys), words)
-    columns, weights, offsets = _gather(facts, numbers, texts, layout, first_number, first, width)
+    columns, weights, offsets = _gather(
+        facts, numbers, texts, layout, first_number, first, families
+    )
     size = len(liking)
     split, end, starts = offsets[size], offsets[-1], offsets[size:].copy()
     for at in range(len(starts)):
@@ -135,15 +171,16 @@ def _gather(
     layout: Layout,
     first_number: int,
     first: int,
-    width: int,
+    families: Ints,
 ) -> Sparse:
     """A row for each candidate, and then one for each situation."""
     messages, recent, size, count = layout.message_offsets, layout.recent, len(layout.owner), 0
-    room = len(facts[0]) + len(numbers[0]) + 3 * len(texts[0])
+    room = len(facts[0]) + len(numbers[0]) + 4 * len(texts[0])
     columns, weights = np.empty(room, np.int64), np.empty(room, np.float32)
     offsets = np.zeros(size + len(recent) + 1, np.int64)
     rows = columns, weights, offsets
-    uses = np.zeros(width, np.int64)
+    width = len(families)
+    uses, settled = np.zeros(width, np.int64), np.full(width, -1)
     for row in range(len(offsets) - 1):
         count = _copy(numbers, row, first_number, rows, _copy(facts, row, 0, rows, count))
         if row < size:
@@ -162,11 +199,15 @@ def _gather(
                 uses[column] += 1
             freshness *= _FADING
         for at in range(remembered + 1, count, 2):
-            column = columns[at] - first - 3 * width
+            column, weight = columns[at] - first - 3 * width, weights[at]
             if uses[column] > 1:
                 # Twice counts double, so that steps can be counted. Endless repeats level off.
                 weights[at] *= 3 - 2 / uses[column]
             uses[column] = 0
+            family = families[column]
+            if family >= 0 and settled[family] != row:
+                columns[count], weights[count] = first + 4 * width + column, weight
+                settled[family], count = row, count + 1
         offsets[row + 1] = count
     return rows
 

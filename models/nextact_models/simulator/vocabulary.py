@@ -38,6 +38,11 @@ class Vocabulary(Struct, frozen=True, dict=True):
     def width(self) -> int:
         return int(self.columns[-1]) + 1
 
+    @property
+    def heights(self) -> Floats:
+        """What each column weighs when all its terms are there."""
+        return np.bincount(self.columns, self.weights).astype(np.float32)
+
     @classmethod
     def of(
         cls, rows: Ints, keys: Ints, emphasis: Callable[[Ints], Floats] | None = None

@@ -25,7 +25,7 @@ from nextact_models.text.arrays import Floats, Ints, owners_of, select_runs
 
 _SWEEPS = 20
 _RIDGE = 3.0
-_REAL_SHARE = 0.1
+_REAL_SHARE = 0.05
 _MOST_TRANSITIONS = 12_000
 _MOST_ACTIONS = 80_000
 _CHUNK_ACTIONS = 8192

@@ -1,0 +1,63 @@
+"""What is still to be found out: the replies that were seldom tried after each thing users say.
+
+The outcome network tells answers apart only once it has seen that they matter, and a policy that
+never asks never shows it that. So exploration is optimistic about each pair of a user's term t and
+a kind of reply k, by the spread σ of what follows that kind and the n tries of the pair:
+
+    bonus(s, a) = max over the pairs in (s, a) of  c σ_k / √(1 + n_tk)
+    lure(s, a)  = max(bonus(s, a), ¾ Σ_z P(z | s, a) U(z))
+    U(z)        = mean over the pool of z of  max_a (Q + lure) − max_a Q
+
+A question is then worth asking for the untried pairs that its answers open up. The maximum, in
+place of a sum, keeps a loop from collecting one bonus twice, and the ¾ from putting it off.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from nextact_models.text.arrays import Floats, Ints, Sparse
+from nextact_models.text.compiled import compiled
+
+Tables = tuple[Ints, Ints, Floats, Floats]
+NO_NOVELTY: Tables = (
+    np.zeros(0, np.int64),
+    np.zeros(0, np.int64),
+    np.zeros((0, 0), np.float32),
+    np.zeros(0, np.float32),
+)
+
+
+class Novelty(Struct, frozen=True):
+    terms: Ints
+    """The row of `bonuses` for each sparse column of a state, or −1."""
+    kinds: Ints
+    """The column of `bonuses` for each sparse column of an action, or −1."""
+    bonuses: Floats
+    onward: Floats
+    """¾ U, for each abstract state."""
+    par: float
+    """What a dialogue is worth when it opens. Where less is expected, more may be unknown."""
+
+    @property
+    def tables(self) -> Tables:
+        return self.terms, self.kinds, self.bonuses, self.onward
+
+
+@compiled
+def lures_of(
+    states: Sparse, actions: Sparse, owners: Ints, chances: Floats, tables: Tables, lures: Floats
+) -> None:
+    """Fills in `lures`. `chances` are by member, abstract state and action."""
+    terms, kinds, bonuses, onward = tables
+    for row in range(len(owners) if bonuses.size else 0):
+        lure = 0.0
+        for member in range(len(chances)):
+            for state in range(len(onward)):
+                lure += chances[member, state, row] * onward[state] / len(chances)
+        for entry in range(actions[2][row], actions[2][row + 1]):
+            kind = kinds[actions[0][entry]]
+            for at in range(states[2][owners[row]], states[2][owners[row] + 1] if kind >= 0 else 0):
+                term = terms[states[0][at]]
+                if term >= 0:
+                    lure = max(lure, bonuses[term, kind])
+        lures[row] = lure

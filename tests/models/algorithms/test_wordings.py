@@ -1,0 +1,123 @@
+"""A shop where the answer to one question, in any of its wordings, decides what to offer."""
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from nextact_models.algorithms.material import completed
+from nextact_models.algorithms.training import train
+from nextact_models.dialogue.situation import Candidate, Message, Situation
+from nextact_models.dialogue.training import TrainingConfig
+from nextact_models.policy.scorer import Scorer
+from nextact_service.demo.world import Reaction, World, at_random, play
+
+WISHES = {"tea": ("Something leafy.", "Earl Grey maybe."), "cake": ("Sugar now!", "Any pastry.")}
+FILLERS = ("Hmm.", "Right.")
+REPLIES = {
+    "ask": ("Fancy anything?", "Which appeals?"),
+    "chat": ("Nice weather.", "Busy day."),
+    "tea": ("Here's a pot.", "One cup coming."),
+    "cake": ("Have this slice.", "Fresh from our oven."),
+}
+
+
+class Shop(World):
+    replies = REPLIES
+
+    def begin(self):
+        self.wish, self.asked = self.rng.choice(list(WISHES)), False
+        return "Hello."
+
+    def offer(self):
+        return list(REPLIES)
+
+    def react(self, move):
+        if move in WISHES or self.turn > 5:
+            return Reaction(None, reward=float(move == self.wish))
+        self.asked |= move == "ask"
+        return Reaction(self.rng.choice(WISHES[self.wish] if move == "ask" else FILLERS))
+
+    def prefer(self):
+        return [self.wish if self.asked else "ask"]
+
+
+def after(*texts):
+    messages = [Message(("user", "assistant")[n % 2], text) for n, text in enumerate(texts)]
+    return Situation(messages, [Candidate(each[0]) for each in REPLIES.values()])
+
+
+def trained_on(world, policy):
+    log = [play(world, policy)[0] for _ in range(300)]
+    return completed(train(log, TrainingConfig(), None)).scorer
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    return trained_on(Shop(0), at_random)
+
+
+@pytest.fixture(scope="module")
+def incurious():
+    """Its log asks the question, but hardly ever offers anything afterwards."""
+    world = Shop(0)
+
+    def policy(situation):
+        offers = [any(each.text in REPLIES[w] for w in WISHES) for each in situation.candidates]
+        weights = np.where(offers, 0.002 if world.asked else 1.0, 1.0)
+        return weights / weights.sum()
+
+    return trained_on(world, policy)
+
+
+def remembered(scorer, block, *texts):
+    """The words in one of a state's blocks."""
+    reader, scored = scorer.lookahead.reader, scorer.score([after(*texts)])
+    states = reader.read(scored.reading, scored.liking)[0].to_scipy().toarray()[0]
+    return set(np.flatnonzero(states[reader.terms + block * reader.words.width]).tolist())
+
+
+def family(scorer, block, *texts):
+    (found,) = set(scorer.lookahead.reader.families[list(remembered(scorer, block, *texts))]) - {-1}
+    return found
+
+
+def test_wordings_of_a_reply_and_answers_to_a_question_make_families(scorer):
+    ours = [{family(scorer, 1, "", text, "") for text in each} for each in REPLIES.values()]
+    answers = [*WISHES["tea"], *WISHES["cake"]]
+    theirs = [{family(scorer, 0, text) for text in each} for each in (answers, FILLERS)]
+    assert [len(each) for each in ours + theirs] == [1] * 6
+    assert len(set().union(*ours, *theirs)) == 6
+
+
+def test_a_state_knows_which_answer_came_last_whatever_followed_it(scorer):
+    tea, cake = (remembered(scorer, 0, each[0]) for each in WISHES.values())
+    latest = remembered(scorer, 4, WISHES["tea"][0], "", WISHES["cake"][0], "", FILLERS[0])
+    assert cake <= latest
+    assert not tea & latest
+
+
+def test_it_asks_and_then_offers_what_each_wording_wished_for(scorer):
+    answered = [after("Hello.", REPLIES["ask"][1], t) for each in WISHES.values() for t in each]
+    choices = scorer.choose([after("Hello."), *answered], [0.0] * 5)
+    moves = [list(REPLIES)[np.argmax(each.values)] for each in choices]
+    assert moves == ["ask", "tea", "tea", "cake", "cake"]
+
+
+def test_untried_offers_lure_exploration_and_so_does_the_question_before_them(incurious, scorer):
+    situations = [after("Hello."), after("Hello.", REPLIES["ask"][0], WISHES["tea"][0])]
+    stored = Scorer.from_files(*incurious.to_files())
+    opening, answered = stored.score(situations).sight.prospects[1].reshape(2, 4)
+    assert answered[2:].min() > 3 * opening[2:].max()
+    assert opening[0] > 1.5 * opening[2:].max()
+    assert scorer.score(situations).sight.prospects[1][6:].max() < answered[2:].min() / 2
+
+
+def test_a_dialogue_below_par_is_explored_more_but_never_past_the_cap(scorer):
+    def explored(par, cap=1.0):
+        head = structs.replace(scorer.head, latitude=0.01, par=par)
+        served = Scorer(scorer.weights, scorer.yardstick, scorer.lookahead, head)
+        situation = after("Hello.", REPLIES["ask"][0], WISHES["tea"][0])
+        return served.choose([situation], [cap])[0].probabilities[3]
+
+    assert explored(par=5.0) > 3 * explored(par=-5.0)
+    assert explored(par=5.0, cap=0.01) <= 0.01
