@@ -12,7 +12,8 @@ class Estimate(NamedTuple):
     margin: float
 
     def __format__(self, spec: str) -> str:
-        return f"{self.mean:{spec}} ± {self.margin:{spec}}"
+        margin = "" if np.isnan(self.margin) else f" ± {self.margin:{spec}}"
+        return f"{self.mean:{spec}}{margin}"
 
 
 def estimate(runs: ArrayLike) -> Estimate:
