@@ -65,10 +65,10 @@ def show(runs: list[Run], names: list[str]) -> None:
 
 
 def plot(runs: list[Run], names: list[str], path: Path) -> None:
-    columns = min(len(names), 3)
+    columns = min(len(names), 5)
     rows = -(-len(names) // columns)
     figure, axes = plt.subplots(
-        rows, columns, figsize=(3.2 * columns, 2.6 * rows), sharey=True, squeeze=False
+        rows, columns, figsize=(2.6 * columns, 2.6 * rows), sharey=True, squeeze=False
     )
     for axis, name in zip(axes.flat, names, strict=False):
         for player, label, colour in (

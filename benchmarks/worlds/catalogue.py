@@ -1,6 +1,7 @@
 """The worlds, by name."""
 
 from benchmarks.worlds.claims import Claims
+from benchmarks.worlds.companion import Companion
 from benchmarks.worlds.market import Market
 from benchmarks.worlds.retention import Retention
 from benchmarks.worlds.router import Router
@@ -21,4 +22,5 @@ WORLDS: dict[str, type[World]] = {
     "claims": Claims,
     "market": Market,
     "switchboard": Switchboard,
+    "companion": Companion,
 }

@@ -1,9 +1,9 @@
 """Misheard speech, ratings and a hand-off that costs: a telephone switchboard.
 
-This world was written last, and nothing was tuned on it. The caller names a department when asked,
-and the line sometimes garbles it into another. The request's `heard` feature is low when that is
-likely, and asking again draws afresh. A caller must also be verified before billing, and only then.
-A wrong transfer is rated badly. The operator always copes, but costs, and is rated as middling.
+The caller names a department when asked, and the line sometimes garbles it into another. The
+request's `heard` feature is low when that is likely, and asking again draws afresh. A caller must
+also be verified before billing, and only then. A wrong transfer is rated badly. The operator always
+copes, but costs, and is rated as middling.
 """
 
 from collections.abc import Sequence
