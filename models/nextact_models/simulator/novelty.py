@@ -38,6 +38,11 @@ class Novelty(Struct, frozen=True):
     par: float
     """What a dialogue is worth when it opens. Where less is expected, more may be unknown."""
 
+    def __post_init__(self) -> None:
+        sizes = zip((self.terms, self.kinds), self.bonuses.shape, strict=True)
+        if any(places.max(initial=-1) >= size for places, size in sizes):
+            raise ValueError("the novelty's arrays do not fit together")
+
     @property
     def tables(self) -> Tables:
         return self.terms, self.kinds, self.bonuses, self.onward

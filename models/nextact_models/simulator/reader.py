@@ -53,6 +53,10 @@ class Reader(Struct, frozen=True):
     families: Ints
     """The family of each of `words`, or −1."""
 
+    def __post_init__(self) -> None:
+        if not self.families.max(initial=-1) < len(self.families) == self.words.width:
+            raise ValueError("the families do not fit the vocabulary")
+
     @classmethod
     def of(cls, sample: Reading) -> "Reader":
         """Each logged message is counted when it was new, and not again as history."""
