@@ -10,6 +10,8 @@ the marginal likelihood. Terms that meet in one text never merge, since they are
 Wordings of one reply also take turns, where different replies are offered side by side.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
@@ -23,12 +25,22 @@ _FEWEST_TRANSITIONS = 30
 _MOST_TERMS = 600
 _FEWEST_USES_OF_A_PART = 20
 _WHOLE, _COVERED = 0.9, 0.8
-_SPREAD = 0.3
-"""The prior variance of a family's mean context, along each axis."""
 _LEAST_LOG_ODDS = 5.0
-_TAKING_TURNS, _CHANCE_MEETINGS = 40.0, 0.5
+_CHANCE_MEETINGS = 0.5
 
 Doubles = NDArray[np.float64]
+
+
+class _Prior(NamedTuple):
+    spreads: tuple[float, ...]
+    """What the variance of a family's mean context may be, along each axis."""
+    avoidance: float
+    """The most log odds that terms gain by never meeting, where chance would have had them meet."""
+
+
+_ANSWERS = _Prior((0.3,), 0.0)
+_WORDINGS = _Prior((0.0, 0.03, 0.3), 40.0)
+"""A reply that is sent anywhere and seldom works has almost the mean context, in every wording."""
 
 
 def find_families(experience: Experience, terms: Ints, rng: np.random.Generator) -> Ints:
@@ -40,7 +52,7 @@ def find_families(experience: Experience, terms: Ints, rng: np.random.Generator)
     said = experience.states.sparse.to_scipy()[:, terms]
     heard = said[np.concatenate((contexts.targets, openings))]
     causes = block_diag(contexts.causes, np.full((len(openings), 1), OPENING, np.float32))
-    theirs = _merge(heard, causes - causes.mean(axis=0), heard, 0.0)
+    theirs = _merge(heard, causes - causes.mean(axis=0), heard, _ANSWERS)
 
     acted = np.flatnonzero(experience.taken >= 0)
     offered = experience.actions.sparse.to_scipy()[:, terms]
@@ -52,7 +64,7 @@ def find_families(experience: Experience, terms: Ints, rng: np.random.Generator)
     rows = np.arange(offered.shape[0])
     offers = csr_array((np.ones(len(rows), np.float32), rows, experience.offsets)) @ offered
     effects = whiten(np.hstack((before, answers, ending)))
-    ours = _merge(offered[experience.taken[acted]], effects, offers, _TAKING_TURNS)
+    ours = _merge(offered[experience.taken[acted]], effects, offers, _WORDINGS)
 
     merged = np.where(offered.sum(axis=0) > 0, ours, theirs)
     several = np.bincount(merged)[merged] > 1
@@ -60,19 +72,18 @@ def find_families(experience: Experience, terms: Ints, rng: np.random.Generator)
     return families
 
 
-def _merge(uses: csr_array, contexts: Floats, company: csr_array, avoidance: float) -> Ints:
-    """Names each term's family by one of its terms. Those that share a row of `company` differ.
-
-    Those that never do, although chance would have had them meet, gain up to `avoidance` in odds.
-    """
+def _merge(uses: csr_array, contexts: Floats, company: csr_array, prior: _Prior) -> Ints:
+    """Names each term's family by one of its terms. Those that share a row of `company` differ."""
     kept, names = _leading(uses), np.arange(uses.shape[1])
     present, meeting = ((each[:, kept] > 0).astype(np.float64) for each in (uses, company))
     sums, counts = present.T @ contexts, present.sum(axis=0)
     barred, seen = (meeting.T @ meeting).toarray() > 0, meeting.sum(axis=0)
 
     def odds_of(rows: Ints) -> Doubles:
-        missed = (_CHANCE_MEETINGS * seen[rows, None] * seen / meeting.shape[0]).clip(max=avoidance)
-        return np.where(barred[rows], -np.inf, _log_odds(sums, counts, rows) + missed)
+        missed = (_CHANCE_MEETINGS * seen[rows, None] * seen / meeting.shape[0]).clip(
+            max=prior.avoidance
+        )
+        return np.where(barred[rows], -np.inf, _log_odds(sums, counts, rows, prior) + missed)
 
     odds = odds_of(np.arange(len(kept)))
     while odds.max(initial=0) > _LEAST_LOG_ODDS:
@@ -99,12 +110,15 @@ def _leading(uses: csr_array) -> Ints:
     return leading[np.argsort(-counts[leading], kind="stable")[:_MOST_TERMS]]
 
 
-def _log_odds(sums: Doubles, counts: Doubles, rows: Ints) -> Doubles:
+def _log_odds(sums: Doubles, counts: Doubles, rows: Ints, prior: _Prior) -> Doubles:
     """That each of `rows` is one family with each other. Apart, either may also be mere noise."""
 
     def evidence(squares: Doubles, uses: Doubles) -> Doubles:
-        fit = _SPREAD * squares / (1 + _SPREAD * uses)
-        gained: Doubles = (fit - sums.shape[1] * np.log1p(_SPREAD * uses)) / 2
+        each = [
+            (spread * squares / (1 + spread * uses) - sums.shape[1] * np.log1p(spread * uses)) / 2
+            for spread in prior.spreads
+        ]
+        gained: Doubles = np.max(each, axis=0)
         return gained
 
     squares = np.vecdot(sums, sums)
