@@ -1,19 +1,16 @@
 """Works out a Bottleneck policy's `Novelty`, from its log and its simulator."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from nextact_models.algorithms.material import Material
 from nextact_models.simulator.bottleneck import pools_of
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.fitting import Model
+from nextact_models.simulator.kinds import presence, ranks_of, reply_kinds
 from nextact_models.simulator.novelty import Novelty, lures_of
-from nextact_models.text.arrays import Bags, Floats, Ints, owners_of
+from nextact_models.text.arrays import Floats, Ints, owners_of
 
-_MOST_TERMS, _MOST_KINDS = 128, 64
+_MOST_TERMS = 128
 _OPTIMISM = 1.5
 _PRIOR_TRIES = 3.0
 _FADING, _SWEEPS = 0.75, 6
@@ -24,7 +21,7 @@ def find_novelty(material: Material, model: Model, values: Floats) -> Novelty:
     experience, offers, simulator = material.experience, model.offers, model.simulator
     q, starts = simulator.q(values), offers.offsets[:-1]
     best = np.maximum.reduceat(q, starts)
-    terms, kinds = _places(material)
+    terms, kinds = _answers(material), reply_kinds(experience)
     bonuses = _bonuses(experience, model, q, best, terms, kinds)
 
     network, abstract = model.descent.network, material.grouping.states[offers.states]
@@ -46,8 +43,8 @@ def _bonuses(
     """A try counts once all that came of it is known. The spreads are of temporal differences."""
     offers, tried = model.offers, (experience.taken >= 0) & np.isfinite(experience.earned)
     tried &= experience.ended | (experience.successors >= 0)
-    heard = _present(experience.states.sparse, terms)[np.flatnonzero(tried)]
-    sent = _present(experience.actions.sparse[experience.taken.clip(0)], kinds)
+    heard = presence(experience.states.sparse, terms)[np.flatnonzero(tried)]
+    sent = presence(experience.actions.sparse[experience.taken.clip(0)], kinds)
     tries = (heard.T @ sent[np.flatnonzero(tried)]).toarray()
 
     worths, expected = np.full((2, len(experience)), np.nan, np.float32)
@@ -62,29 +59,10 @@ def _bonuses(
     return bonuses
 
 
-def _present(rows: Bags, places: Ints) -> csr_array:
-    """Which places each row has a column in."""
-    kept = (places >= 0)[rows.columns]
-    cells = owners_of(rows.offsets)[kept], places[rows.columns[kept]]
-    shape = len(rows.offsets) - 1, places.max(initial=-1) + 1
-    return csr_array((np.ones(len(cells[0]), np.bool_), cells), shape=shape).astype(np.float32)
-
-
-def _places(material: Material) -> tuple[Ints, Ints]:
-    """The commonest of the user's terms that have a family, and the commonest kinds of reply."""
-    experience, reader = material.experience, material.log.reader
-    families, columns = reader.families, reader.terms
-    heard, offered = (each.uses[columns] for each in (experience.states, experience.actions))
-    terms = np.full(experience.states.sparse.width, -1)
-    terms[reader.remembered] = _ranks(np.where(families >= 0, heard, 0), _MOST_TERMS)
-    whole = reader.words.heights > 0.9
-    named = np.where(families >= 0, len(columns) + families, np.arange(len(columns)))
-    uses = np.bincount(named, offered * (whole | (families >= 0)))
-    kinds = np.full(experience.actions.sparse.width, -1)
-    kinds[columns] = _ranks(uses, _MOST_KINDS)[named]
-    return terms, kinds
-
-
-def _ranks(uses: NDArray[Any], most: int) -> Ints:
-    ranks = np.argsort(-uses, kind="stable").argsort()
-    return np.where((ranks < most) & (uses > 0), ranks, -1)
+def _answers(material: Material) -> Ints:
+    """A place for each of the commonest of the user's terms that have a family."""
+    states, reader = material.experience.states, material.log.reader
+    heard = np.where(reader.families >= 0, states.uses[reader.terms], 0)
+    terms = np.full(states.sparse.width, -1)
+    terms[reader.remembered] = ranks_of(heard, _MOST_TERMS)
+    return terms

@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nextact_models.simulator.adam import Adam
+from nextact_models.simulator.contrasts import find_contrasts
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.frozen import ENDING, MEMBERS, SIGNALS
 from nextact_models.simulator.network import Forecast, OutcomeNetwork
@@ -44,6 +45,15 @@ def folds_of(episodes: Ints, rng: np.random.Generator) -> Ints:
     return rng.permutation(len(distinct))[numbers] % FOLDS
 
 
+def _outcomes(experience: Experience, events: Ints) -> Floats:
+    """What each action led to, from 0 to 1: each abstract state, the end, and what it earned."""
+    earned, known = experience.earned, experience.earned[np.isfinite(experience.earned)]
+    shares = (earned - known.min(initial=0)) / max(np.ptp(np.append(known, 0)), 1e-6)
+    happened = np.column_stack((events[:, None] == np.arange(events.max() + 1), experience.ended))
+    happened = np.where(happened.any(axis=1, keepdims=True), happened, np.nan)
+    return np.column_stack((happened, shares)).astype(np.float32)
+
+
 class Descent:
     """`events` is the abstract state that each state's action led to, or −1."""
 
@@ -63,7 +73,10 @@ class Descent:
         widths = experience.states.width, experience.actions.width
         self.network = OutcomeNetwork.new(*widths, factors, int(rng.integers(2**32)))
         sent = experience.actions[experience.taken[self.acted]]
-        self._states = Rows(self.network.states, experience.states, experience.families[0])
+        contrasts = find_contrasts(experience, _outcomes(experience, events))
+        self._states = Rows(
+            self.network.states, experience.states, experience.families[0], contrasts
+        )
         self._actions = Rows(self.network.actions, sent, experience.families[1])
         self.strictness = 1.0
         """What the penalties are multiplied by."""
