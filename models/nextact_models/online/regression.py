@@ -63,6 +63,8 @@ class Regression(Struct):
     step: int = 0
     changed_at: int = 0
     """The step at which the world last changed. Earlier lessons are part of the prior by now."""
+    chained: bool = False
+    """Some lesson has had a successor."""
 
     @classmethod
     def start(
@@ -154,6 +156,7 @@ class Regression(Struct):
     def _observe(self, lesson: Lesson, *, count: bool) -> None:
         transition = lesson.transition
         bootstrapped = transition.successors is not None
+        self.chained |= bootstrapped
         entry = _Entry(
             lesson.time,
             self.step,
@@ -178,7 +181,9 @@ class Regression(Struct):
             self._reopen(self.belief(len(self.kalman.mean)).mean)
         elif self.prior.is_due(self.step - self.changed_at):
             noise = self.watch.noise * self.unit
-            precisions = self.prior.refit(self.kalman.mean, self.covariance.diagonal(), noise)
+            precisions = self.prior.refit(
+                self.kalman.mean, self.covariance.diagonal(), noise, widens=not self.chained
+            )
             for kalman in self._filters:
                 kalman.add_precision(precisions, self.prior.mean)
 
@@ -216,6 +221,9 @@ class Regression(Struct):
         shares = self.covariance.diagonal() / self.prior.diagonal
         if not np.abs(self.kalman.mean).max() < _WILDEST * self.unit:
             self._reopen(np.zeros(len(shares)))
+        elif self.chained and not self.kalman.covariance.diagonal().min() > 0:
+            # The weights are near a pole, so they go back to where they were last sound.
+            self._reopen(self.prior.mean.copy())
         elif not (shares.min() > 0 and shares.max() < 2):
             self._reopen(self.kalman.mean)
 

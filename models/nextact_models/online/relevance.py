@@ -7,6 +7,9 @@ the evidence, by MacKay's (1992) fixed point:
     v ← (Σ θ² / R + a) / (Σ (1 − P / v) + a)
 
 The sums run over the kind's weights, and a is how many weights the first guess, v = 1, is worth.
+
+Temporal differences amplify noise, which this takes for evidence. A wider prior amplifies it more,
+until the filter diverges. So once lessons lean on their successors, a prior only narrows.
 """
 
 from typing import Self
@@ -53,13 +56,13 @@ class Prior(Struct):
         """A refit costs as much as a hundred updates, so refits grow further apart."""
         return lessons >= self.due
 
-    def refit(self, mean: Doubles, variances: Doubles, noise: float) -> Doubles:
+    def refit(self, mean: Doubles, variances: Doubles, noise: float, *, widens: bool) -> Doubles:
         """Takes the posterior's mean and diagonal. Returns the change in the prior's precision."""
         before = self.diagonal
         squares = np.bincount(self.kinds, ((mean - self.mean) / noise) ** 2, len(Kind))
         determined = np.bincount(self.kinds, 1.0 - variances / before, len(Kind))
         fitted = (squares + _GUESS_WEIGHT) / (determined + _GUESS_WEIGHT)
-        self.variances = fitted.clip(_NARROWEST, _WIDEST)
+        self.variances = fitted.clip(_NARROWEST, _WIDEST if widens else 1.0)
         self.variances[Kind.FIXED] = 1.0
         self.due = int(self.due * _REFIT_GROWTH)
         return 1.0 / self.diagonal - 1.0 / before
