@@ -42,7 +42,7 @@ _TIMID, _BOLDNESS, _WARM_UP = 0.1, 0.6, 1000
 longer it is likely to profit from what it tries. At 1, exploring cost more than it won."""
 _CURIOSITY, _CURIOSITY_AFTER_CHANGE, _LATE_CURIOSITY = 1.6, 2.6, 0.2
 _GUESS_NOISE = 8.0
-_PLANNED_NOISE, _PLANNED_NOISE_AFTER_CHANGE, _PLANNED = 10.0, 3.0, 0.2
+_REPLAYED_NOISE, _PLANNED = 5.0, 0.2
 _REPLAYED_AT_ONCE = 16
 
 
@@ -67,6 +67,7 @@ class Learner:
         trained, roster = scorer.yardstick, Roster.start(scorer.head.slots.first)
         self._state = _State(roster, Tally.start(trained), Search(trained.wins))
         self._views = Views(scorer, objective)
+        self._replaying = False
 
     @property
     def waits_for_feedback(self) -> bool:
@@ -92,6 +93,7 @@ class Learner:
             self._demote_labels()
         labels_only = tally.labels_only
         turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+        self._replaying = True
         for start in range(0, len(dialogues), _REPLAYED_AT_ONCE):
             part = dialogues[start : start + _REPLAYED_AT_ONCE]
             self._views.prepare(
@@ -104,7 +106,7 @@ class Learner:
                     self._learn_labels(change)
                 self._learn_outcomes(change)
                 search.note_ending(change)
-        search.age = events
+        self._replaying, search.age = False, events
         if not trained.labels_only:
             # The version's own counts include what was replayed.
             search.wins, tally.outcomes = trained.wins, trained.outcomes
@@ -271,7 +273,7 @@ class Learner:
             phi = roster.phi(view.basis)[outcome.sent].astype(np.float64)
         reward = yardstick.scale * yardstick.of_worth(self._worth(outcome.turn))
         reward -= float(view.worth(yardstick)[outcome.sent])
-        noise = self._noise(outcomes)
+        noise = self._noise()
         transition = Transition(phi, reward, discount=yardstick.discount, noise=noise)
         guess, centred = None, outcome.terminal and tally.rated
         if centred:
@@ -294,16 +296,15 @@ class Learner:
             outcome.key, transition, source, roster.born, roster.time, guess, centred, news
         )
 
-    def _noise(self, outcomes: Regression) -> float:
-        """Lessons count for less against a version that has planned whole dialogues.
+    def _noise(self) -> float:
+        """Lessons count for less if the version has already planned whole dialogues on them.
 
-        The simulator learned from every transition, and the head learns from outcomes alone. At
-        full weight it would trade the plan for its own noisier one.
+        At full weight the head would trade that plan for its own noisier one, and be left too sure
+        to learn from what comes next.
         """
-        if self._scorer.yardstick.labels_only:
+        if not self._replaying or self._scorer.yardstick.labels_only:
             return 1.0
-        most = _PLANNED_NOISE_AFTER_CHANGE if outcomes.changed_at else _PLANNED_NOISE
-        return 1.0 + (most - 1.0) * min(self._state.tally.continuing / _PLANNED, 1.0)
+        return 1.0 + (_REPLAYED_NOISE - 1.0) * min(self._state.tally.continuing / _PLANNED, 1.0)
 
     def _worth(self, turn: Turn) -> float:
         return max(-LARGEST, min(LARGEST, self._objective.of_turn(turn)))

@@ -4,7 +4,8 @@ A frozen network cannot tell a new source or canned reply from any other, so bes
 φ has *marks* (the reply, its source, its features), *states* (what was just said, the turn, the
 request's features), and each mark times each state. A reply's style is a mark without products: it
 stands in for a source that is not given. All are known by hashed keys, and a bounded set of them
-has a slot in the head.
+has a slot in the head. Where a version knows families, a reply's family stands in for its text, and
+the user's answers so far for what was just said.
 
 Every feature is scaled to its prior's standard deviation, so the prior starts as the identity.
 """
@@ -29,6 +30,7 @@ from nextact_models.policy.slots import (
 )
 from nextact_models.policy.weights import Pass
 from nextact_models.simulator.lookahead import Sight
+from nextact_models.simulator.recognition import ANSWERS, UNKNOWN, Known
 from nextact_models.text.arrays import Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled, inlined
 from nextact_models.text.hashed import HABITS, named
@@ -39,11 +41,12 @@ _SOURCE, _REPLY, _FEATURE, _STYLE = 0.6, 0.5, 0.5, 0.14
 _LEVEL, _VALUE, _CONFIDENCE, _CUE = 1.0, 0.6, 3.0, 0.11
 _LABEL_LAYER, _OUTCOME_LAYER = 0.03, 0.1
 _SAID, _TURN, _ABSTRACT, _TOPIC, _GIVEN = 0.6, 0.4, 0.6, 0.6, 1.0
+_ANSWER = 1.8
 
 DISTRUST = -1 / _VALUE
 """The weight at which the head cancels the version's value."""
 
-_TOPIC_WIDTH = 16
+_TOPIC_WIDTH = ANSWERS
 _LAST_TURN = 8
 _MOST_FEATURES = 48
 """Of a request's or a candidate's features, only so many entries are read."""
@@ -81,7 +84,7 @@ def basis_of(reading: Reading, labels: Pass, sight: Sight) -> Basis:
     names = np.array([*map(key_of, sight.states or ())], np.int64)
     outputs = sight.q, labels.gaps, labels.cues, layer, scale
     said = reading.layout, reading.encoded.vectors, labels.style, names
-    dense, of_replies, of_states = _fixed(*outputs, *said)
+    dense, of_replies, of_states = _fixed(*outputs, *said, sight.known or UNKNOWN)
     marks, states = Hashed(*of_replies), Hashed(*of_states)
     if not reading.is_plain:
         offered, given = reading.candidates, reading.situations
@@ -130,12 +133,13 @@ def _fixed(
     vectors: Floats,
     style: Ints,
     names: Ints,
+    known: Known,
 ) -> tuple[Floats, tuple[Ints, Floats], tuple[Ints, Floats]]:
     """The dense features, the marks and the states, but for the callers' own."""
     return (
         _dense(q, gaps, cues, layer, scale),
-        _marks(layout, style),
-        _states(layout, vectors, names),
+        _marks(layout, style, known[0]),
+        _states(layout, vectors, names, known[1]),
     )
 
 
@@ -154,11 +158,12 @@ def _dense(q: Floats, gaps: Floats, cues: Floats, layer: Floats, scale: float) -
 
 
 @inlined
-def _marks(layout: Layout, style: Ints) -> tuple[Ints, Floats]:
+def _marks(layout: Layout, style: Ints, families: Ints) -> tuple[Ints, Floats]:
     texts, sources = layout.keys, layout.sources
     keys, values = _blank(len(layout.owner), 2 + HABITS)
     for row in range(len(keys)):
-        keys[row, 0], values[row, 0] = key_for(texts[row], Kind.REPLY), _REPLY * (texts[row] != 0)
+        reply = families[row] if len(families) and families[row] else texts[row]
+        keys[row, 0], values[row, 0] = key_for(reply, Kind.REPLY), _REPLY * (reply != 0)
         keys[row, 1] = key_for(sources[row], Kind.SOURCE)
         values[row, 1] = _SOURCE * (sources[row] != 0)
         for at in range(HABITS):
@@ -168,7 +173,7 @@ def _marks(layout: Layout, style: Ints) -> tuple[Ints, Floats]:
 
 
 @inlined
-def _states(layout: Layout, vectors: Floats, names: Ints) -> tuple[Ints, Floats]:
+def _states(layout: Layout, vectors: Floats, names: Ints, answers: Ints) -> tuple[Ints, Floats]:
     """The last thing that each side said, the turn, the abstract state and the user's topic."""
     texts, sources, recent = layout.keys, layout.sources, layout.recent
     own, offsets = layout.own, layout.message_offsets
@@ -183,6 +188,12 @@ def _states(layout: Layout, vectors: Floats, names: Ints) -> tuple[Ints, Floats]
         for at in range(_CONTEXTS):
             values[row, at] = scales[at] * (keys[row, at] != 0)
             keys[row, at] = key_for(mix(keys[row, at], at), Kind.CONTEXT)
+        if len(answers) and answers[row, 0]:
+            values[row, 0] = values[row, 1] = 0
+            for at in range(ANSWERS):
+                keys[row, _CONTEXTS + at] = key_for(_TOPIC_WIDTH + answers[row, at], Kind.TOPIC)
+                values[row, _CONTEXTS + at] = _ANSWER * (answers[row, at] != 0)
+            continue
         for at in range(_TOPIC_WIDTH):
             squares += vectors[last, at] ** 2
         for at in range(_TOPIC_WIDTH):

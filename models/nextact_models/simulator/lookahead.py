@@ -14,6 +14,7 @@ from nextact_models.dialogue.objective import TIE_BREAK
 from nextact_models.simulator.frozen import FrozenNetwork, Rows, run
 from nextact_models.simulator.novelty import NO_NOVELTY, Novelty, Tables, lures_of
 from nextact_models.simulator.reader import Reader
+from nextact_models.simulator.recognition import Kin, Known, recognise
 from nextact_models.simulator.table import Table
 from nextact_models.text.arrays import Floats, Ints
 from nextact_models.text.compiled import compiled, inlined
@@ -28,6 +29,7 @@ class Sight(NamedTuple):
     """For exploration, two rows: the chance that the dialogue goes on, and the `Novelty`'s lure."""
     layer: Floats | None = None
     """The outcome network's last hidden layer, with its members side by side."""
+    known: Known | None = None
 
 
 class Foresight(NamedTuple):
@@ -58,19 +60,19 @@ class Lookahead(Struct, frozen=True):
 
     def look(self, reading: Reading, liking: Floats) -> Sight:
         """`liking` is the label's Q."""
-        states, q, prospects, layer = None, liking, None, None
+        states, q, prospects, layer, known = None, liking, None, None, None
         if self.reader:
             states, actions = self.reader.read(reading, liking)
             if self.network:
                 rows, network = self.network.inputs(states, actions), astuple(self.network)
                 tables = self.novelty.tables if self.novelty else NO_NOVELTY
-                q, prospects, layer = _look(
-                    rows, reading.owner, network, tables, liking, self.tie_break
+                q, prospects, layer, known = _look(
+                    rows, reading.owner, network, tables, self.reader.kin, liking, self.tie_break
                 )
         names, abstract = self.abstraction.names, self.abstraction.classify(reading, states)
         if self.table:
             q = self.table.q(reading, abstract) + self._nudges(liking)
-        return Sight(q, [names[each] for each in abstract.tolist()], prospects, layer)
+        return Sight(q, [names[each] for each in abstract.tolist()], prospects, layer, known)
 
     def foresee(self, reading: Reading, liking: Floats) -> Foresight | None:
         if not (self.reader and self.network and self.simulated):
@@ -113,10 +115,11 @@ def _look(
     owner: Ints,
     network: tuple[Floats, ...],
     novelty: Tables,
+    kin: Kin,
     liking: Floats,
     tie_break: float,
-) -> tuple[Floats, Floats, Floats]:
-    """Q and the prospects, over the members, and their layers side by side."""
+) -> tuple[Floats, Floats, Floats, Known]:
+    """Q and the prospects, over the members, their layers side by side, and what is known."""
     rewards, future, _, chances, layer = run(rows, owner, network)
     members, size, width = layer.shape
     q, prospects = np.zeros(size, np.float32), np.zeros((2, size), np.float32)
@@ -130,4 +133,4 @@ def _look(
             for at in range(width):
                 layers[row, member * width + at] = layer[member, row, at]
         q[row] += _nudge(liking[row], tie_break)
-    return q, prospects, layers
+    return q, prospects, layers, recognise(rows[0], rows[2], kin)

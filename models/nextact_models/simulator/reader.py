@@ -1,6 +1,7 @@
 """From text to the simulator's inputs. Training and serving both come here."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csc_array
 
 from nextact_models.dialogue.situation import Features
 from nextact_models.simulator.experience import Inputs
+from nextact_models.simulator.recognition import Kin
 from nextact_models.simulator.terms import emphasis_of, terms_of
 from nextact_models.simulator.vocabulary import Index, Scales, Vocabulary, count_terms
 from nextact_models.text.arrays import Bags, Flags, Floats, Ints, Sparse
@@ -41,7 +43,7 @@ class _Named(NamedTuple):
 _NONE, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0, np.float32)
 
 
-class Reader(Struct, frozen=True):
+class Reader(Struct, frozen=True, dict=True):
     """A state holds each term four ways: said just now, lately, at all, and last of its family.
 
     Its dense part is the meaning of the last message, that of all the user's, and the depth.
@@ -81,6 +83,13 @@ class Reader(Struct, frozen=True):
     def remembered(self) -> Ints:
         """The columns of a state that hold the words that were said at all."""
         return self.terms + 3 * self.words.width
+
+    @cached_property
+    def kin(self) -> Kin:
+        """For `recognise`."""
+        ours = np.zeros(self.words.width, np.bool_)
+        ours[self.words.columns] = self.words.keys & 1
+        return self.facts.width + self.numbers.width, self.families, ours
 
     def family_columns(self, states: Inputs, actions: Inputs) -> tuple[csc_array, csc_array]:
         """For `Experience.families`. A faint term counts in its family as much as a clause."""
