@@ -23,7 +23,7 @@ class Objective(Struct, frozen=True, kw_only=True):
     reward: float = 1.0
     cost: float = 1.0
     rating: float = 1.0
-    discount: float = 0.9
+    discount: float = 0.95
     """Used in learning alone. Reports are undiscounted."""
 
     def of_turn(self, turn: Turn) -> float:
