@@ -65,7 +65,7 @@ def show(runs: list[Run], names: list[str]) -> None:
 
 
 def plot(runs: list[Run], names: list[str], path: Path) -> None:
-    columns = min(len(names), 5)
+    columns = min(len(names), 4)
     rows = -(-len(names) // columns)
     figure, axes = plt.subplots(
         rows, columns, figsize=(2.6 * columns, 2.6 * rows), sharey=True, squeeze=False

@@ -2,6 +2,7 @@
 
 from benchmarks.worlds.claims import Claims
 from benchmarks.worlds.companion import Companion
+from benchmarks.worlds.installer import Installer
 from benchmarks.worlds.market import Market
 from benchmarks.worlds.retention import Retention
 from benchmarks.worlds.router import Router
@@ -23,4 +24,5 @@ WORLDS: dict[str, type[World]] = {
     "market": Market,
     "switchboard": Switchboard,
     "companion": Companion,
+    "installer": Installer,
 }

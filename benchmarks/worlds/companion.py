@@ -1,9 +1,8 @@
 """Social chat, as in the Bottleneck paper: several skills, a hidden interest, and a rating.
 
-This world was written last, and nothing was tuned on it. The user has one of three interests, and
-names it when asked. A fact about it pleases them, and a question straight after such a fact draws
-out a story. The rating grows with each of up to three stories, and falls if the user leaves bored,
-which any other reply risks. Jokes get the best labels.
+The user has one of three interests, and names it when asked. A fact about it pleases them, and a
+question straight after such a fact draws out a story. The rating grows with each of up to three
+stories, and falls if the user leaves bored, which any other reply risks. Jokes get the best labels.
 """
 
 from collections.abc import Sequence
