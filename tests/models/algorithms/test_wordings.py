@@ -6,9 +6,15 @@ from msgspec import structs
 
 from nextact_models.algorithms.material import completed
 from nextact_models.algorithms.training import train
+from nextact_models.algorithms.transitions import read_log
+from nextact_models.dialogue.history import Change, Dialogue, Turn
+from nextact_models.dialogue.objective import Objective, Yardstick
 from nextact_models.dialogue.situation import Candidate, Message, Situation
 from nextact_models.dialogue.training import TrainingConfig
+from nextact_models.online.learner import Learner
+from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
+from nextact_service.demo.help_desk import HelpDesk
 from nextact_service.demo.world import Reaction, World, at_random, play
 
 WISHES = {"tea": ("Something leafy.", "Earl Grey maybe."), "cake": ("Sugar now!", "Any pastry.")}
@@ -101,6 +107,41 @@ def test_it_asks_and_then_offers_what_each_wording_wished_for(scorer):
     choices = scorer.choose([after("Hello."), *answered], [0.0] * 5)
     moves = [list(REPLIES)[np.argmax(each.values)] for each in choices]
     assert moves == ["ask", "tea", "tea", "cake", "cake"]
+
+
+def test_online_feedback_carries_over_to_other_wordings_and_past_small_talk(scorer):
+    def offering(wish, filler, wording):
+        said = after("Hello.", REPLIES["ask"][0], wish, REPLIES["chat"][0], filler)
+        return structs.replace(said, candidates=[Candidate(REPLIES["tea"][wording])])
+
+    learner, (tea, cake) = Learner(scorer, Objective()), (each[0] for each in WISHES.values())
+    for number in range(20):
+        wish, reward = ((tea, 0.0), (cake, 1.0))[number % 2]
+        situation = offering(wish, FILLERS[0], 0)
+        turn = Turn(decision_id=str(number), situation=situation, sent=0, reward=reward)
+        dialogue = Dialogue(id=str(number), turns=[turn], ended=True)
+        learner.learn([Change(Dialogue(id=dialogue.id, turns=()), dialogue)])
+    unseen = [offering(wish, FILLERS[1], 1) for wish in (tea, cake)]
+    before, learned = (
+        [choice.values[0] for choice in each.choose(unseen, [0.0, 0.0])]
+        for each in (scorer, scorer.with_online(learner.publish()))
+    )
+    assert before[0] - before[1] > 0.7
+    assert learned[1] - learned[0] > 0.5
+
+
+def test_the_wordings_of_a_reply_that_seldom_works_make_a_family_too():
+    world, yardstick = HelpDesk(0), Yardstick(labels_only=False)
+    log = [play(world, at_random)[0] for _ in range(200)]
+    reader = completed(read_log(log, load_starter(), yardstick, np.random.default_rng(0))).reader
+
+    def families(wordings):
+        scored = load_starter().score([Situation((), [*map(Candidate, wordings)])])
+        actions = reader.read(scored.reading, scored.liking)[1].to_scipy().toarray()
+        return frozenset(reader.families[actions[:, reader.terms].argmax(axis=1)].tolist())
+
+    fixes = {families(each) for move, each in world.replies.items() if move.startswith("fix")}
+    assert [len(each - {-1}) for each in fixes] == [1] * 6
 
 
 def test_untried_offers_lure_exploration_and_so_does_the_question_before_them(incurious, scorer):

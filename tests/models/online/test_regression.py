@@ -45,3 +45,23 @@ def test_the_prior_narrows_for_features_that_decide_nothing_and_widens_for_those
         regression.teach(Lesson(step, Transition(phi, reward), 0, BORN, 0))
     assert regression.prior.variances[Kind.CUE] < 0.3
     assert regression.prior.variances[Kind.SOURCE] > 3
+
+
+def test_once_lessons_lean_on_successors_the_prior_only_narrows():
+    regression = Regression.start(Instrumental, Prior.start(KINDS), bootstraps=True)
+    random = np.random.default_rng(1)
+    for step, phi in enumerate(random.normal(size=(500, len(KINDS)))):
+        transition = Transition(phi, phi[2:6].sum(), np.zeros((1, len(KINDS))))
+        regression.teach(Lesson(step, transition, 0, BORN, 0))
+    assert regression.prior.variances[Kind.CUE] < 0.3
+    assert regression.prior.variances.max() == 1
+    assert regression.kalman.mean[2:6] == pytest.approx(1, abs=0.05)
+
+
+def test_a_filter_that_is_no_longer_positive_goes_back_to_its_last_sound_weights():
+    anchor, phi = np.full(len(KINDS), 0.5), np.eye(len(KINDS))[1]
+    regression = Regression.start(Instrumental, Prior.start(KINDS, anchor), bootstraps=True)
+    regression.kalman.covariance[0, 0], regression.kalman.mean[0] = -1.0, 50.0
+    regression.teach(Lesson(0, Transition(phi, 0.1, phi[None]), 0, BORN, 0))
+    assert np.array_equal(regression.kalman.mean, anchor)
+    assert regression.kalman.covariance.diagonal().min() > 0
