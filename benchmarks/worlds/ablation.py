@@ -1,17 +1,19 @@
 """What the simulator adds to fitted Q, and what the Kalman filter adds to both.
 
-python -m benchmarks.worlds.ablation [WORLD] [--seeds 5] [--sizes 200 500 1000]
+python -m benchmarks.worlds.ablation [WORLD ...] [--seeds 5] [--sizes 200 500 1000]
 
 Both versions are trained on the first 70% of the dialogues, in which a bot that is right a fifth of
 the time otherwise plays at random. With KTD, each then serves the rest and learns from them online,
-as it would until the next training is due.
+as it would until the next training is due. Several worlds are pooled.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import product
 
+import numpy as np
 import torch
 
 from benchmarks.intervals import estimate
@@ -34,6 +36,11 @@ _SKILL = 0.2
 _LATER_SEEDS = 10_000
 _TRAINED_SHARE = 0.7
 _REPLAYED, _PUBLISH_EVERY = 400, 10
+_COMPARED = (
+    ("bottleneck", "fitted-q"),
+    ("fitted-q + KTD", "fitted-q"),
+    ("bottleneck + KTD", "bottleneck"),
+)
 
 
 def logged(world: World, count: int) -> list[Dialogue]:
@@ -78,18 +85,24 @@ def variants(kind: type[World], size: int, seed: int) -> Iterator[tuple[str, Sco
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("world", nargs="?", choices=WORLDS, default="help-desk")
+    parser.add_argument("worlds", nargs="*", metavar="WORLD", default=["help-desk"])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 500, 1000])
     arguments = parser.parse_args()
+    if unknown := set(arguments.worlds) - set(WORLDS):
+        parser.error(f"no such world: {', '.join(unknown)}")
     torch.set_num_threads(1)
-    kind, sizes = WORLDS[arguments.world], arguments.sizes
+    sizes, seeds = arguments.sizes, range(FIRST_SEED, FIRST_SEED + arguments.seeds)
     scores: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):
+    for world, seed, size in product(arguments.worlds, seeds, sizes):
+        for name, scorer in variants(WORLDS[world], size, seed):
+            score = Exam(WORLDS[world], seed, 200).sit_together(scorer, size)
+            scores[name][size].append(score)
+            print(f"{world}, seed {seed}, {size}, {name}: {score:.2f}", flush=True)
+    for better, worse in _COMPARED:
         for size in sizes:
-            for name, scorer in variants(kind, size, seed):
-                scores[name][size].append(Exam(kind, seed, 200).sit_together(scorer, size))
-                print(f"seed {seed}, {size}, {name}: {scores[name][size][-1]:.2f}", flush=True)
+            gains = np.subtract(scores[better][size], scores[worse][size])
+            scores[f"{better}, less {worse}"][size] = gains.tolist()
     print("| learner | " + " | ".join(f"{size:,}" for size in sizes) + " |")
     print("|---" * (1 + len(sizes)) + "|")
     for name, row in scores.items():
