@@ -13,7 +13,7 @@ from nextact_models.text.arrays import Floats, Ints, owners_of
 _MOST_TERMS = 128
 _OPTIMISM = 1.5
 _PRIOR_TRIES = 3.0
-_FADING, _SWEEPS = 0.75, 6
+_FADING, _SWEEPS = 0.9, 6
 
 
 def find_novelty(material: Material, model: Model, values: Floats) -> Novelty:
@@ -64,5 +64,5 @@ def _answers(material: Material) -> Ints:
     states, reader = material.experience.states, material.log.reader
     heard = np.where(reader.families >= 0, states.uses[reader.terms], 0)
     terms = np.full(states.sparse.width, -1)
-    terms[reader.remembered] = ranks_of(heard, _MOST_TERMS)
+    terms[reader.latest] = ranks_of(heard, _MOST_TERMS)
     return terms

@@ -4,12 +4,13 @@ The outcome network tells answers apart only once it has seen that they matter, 
 never asks never shows it that. So exploration is optimistic about each pair of a user's term t and
 a kind of reply k, by the spread σ of what follows that kind and the n tries of the pair:
 
-    bonus(s, a) = max over the pairs in (s, a) of  c σ_k / √(1 + n_tk)
-    lure(s, a)  = max(bonus(s, a), ¾ Σ_z P(z | s, a) U(z))
+    bonus(s, a) = max over the kinds k in a of  c σ_k √(Σ_t 1 / (1 + n_tk))
+    lure(s, a)  = max(bonus(s, a), 0.9 Σ_z P(z | s, a) U(z))
     U(z)        = mean over the pool of z of  max_a (Q + lure) − max_a Q
 
-A question is then worth asking for the untried pairs that its answers open up. The maximum, in
-place of a sum, keeps a loop from collecting one bonus twice, and the ¾ from putting it off.
+The terms are the user's latest of each family, and their doubts add as variances do. A question is
+then worth asking for the untried pairs that its answers open up, even after another was answered.
+The maximum keeps a loop from collecting one bonus twice, and the 0.9 from putting it off.
 """
 
 import numpy as np
@@ -34,7 +35,7 @@ class Novelty(Struct, frozen=True):
     """The column of `bonuses` for each sparse column of an action, or −1."""
     bonuses: Floats
     onward: Floats
-    """¾ U, for each abstract state."""
+    """0.9 U, for each abstract state."""
     par: float
     """What a dialogue is worth when it opens. Where less is expected, more may be unknown."""
 
@@ -60,9 +61,10 @@ def lures_of(
             for state in range(len(onward)):
                 lure += chances[member, state, row] * onward[state] / len(chances)
         for entry in range(actions[2][row], actions[2][row + 1]):
-            kind = kinds[actions[0][entry]]
+            kind, doubt = kinds[actions[0][entry]], 0.0
             for at in range(states[2][owners[row]], states[2][owners[row] + 1] if kind >= 0 else 0):
                 term = terms[states[0][at]]
                 if term >= 0:
-                    lure = max(lure, bonuses[term, kind])
+                    doubt += bonuses[term, kind] ** 2
+            lure = max(lure, np.sqrt(doubt))
         lures[row] = lure

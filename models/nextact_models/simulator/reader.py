@@ -60,7 +60,7 @@ class Reader(Struct, frozen=True, dict=True):
             raise ValueError("the families do not fit the vocabulary")
 
     @classmethod
-    def of(cls, sample: Reading) -> "Reader":
+    def of(cls, sample: Reading) -> Reader:
         """Each logged message is counted when it was new, and not again as history."""
         texts = np.concatenate((np.arange(sample.size), sample.recent[:, LAST : OWN + 1].ravel()))
         rows, keys = terms_of(sample.encoded, sample.layout)
@@ -80,9 +80,9 @@ class Reader(Struct, frozen=True, dict=True):
         return self.facts.width + self.numbers.width + np.arange(self.words.width)
 
     @property
-    def remembered(self) -> Ints:
-        """The columns of a state that hold the words that were said at all."""
-        return self.terms + 3 * self.words.width
+    def latest(self) -> Ints:
+        """The columns of a state that hold the last word of each family."""
+        return self.terms + 4 * self.words.width
 
     @cached_property
     def kin(self) -> Kin:
