@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python -m venv /venv
 WORKDIR /source
@@ -14,7 +14,7 @@ COPY service service
 ARG EXTRAS=""
 RUN /venv/bin/pip install --constraint requirements.lock ".${EXTRAS}"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home --home-dir /data nextact
 COPY --from=build /venv /venv
 # Listening beyond loopback needs a key, so without NEXTACT_ADMIN_KEY the container refuses to start.

@@ -35,13 +35,12 @@ servers:
 benchmarks: .venv/dev-installed
 	$(PIP) --constraint requirements.lock --editable '.[benchmarks]'
 
-# Pins the newest releases that pyproject.toml allows, around the one torch that is tested.
+# Pins the newest releases that pyproject.toml allows. torch pins its own GPU libraries.
 lock:
 	rm -rf .venv-lock && $(PYTHON) -m venv .venv-lock
-	.venv-lock/bin/pip install --quiet torch==2.13.0
 	.venv-lock/bin/pip install --quiet --editable '.[dev,transformer,benchmarks]'
 	.venv-lock/bin/pip list --format freeze --exclude-editable --exclude pip \
-		| sed 's/+cpu$$//' > requirements.lock
+		| sed -E 's/\+cpu$$//; /^(cuda-|nvidia-|triton=)/d' > requirements.lock
 	rm -rf .venv-lock
 
 .venv/installed: pyproject.toml requirements.lock

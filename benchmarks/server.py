@@ -10,12 +10,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 
 COMMAND = (sys.executable, "-m", "nextact_service")
-T = TypeVar("T")
 
 
 def free_port() -> int:
@@ -31,7 +30,7 @@ def environment(**settings: object) -> dict[str, str]:
     return inherited | {f"NEXTACT_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def wait_for(attempt: Callable[[], T], seconds: float = 120.0, pause: float = 0.02) -> T:
+def wait_for[T](attempt: Callable[[], T], seconds: float = 120.0, pause: float = 0.02) -> T:
     """The first truthy result."""
     deadline = time.monotonic() + seconds
     while not (result := attempt()):
@@ -52,7 +51,7 @@ class Server:
         self.log = folder / f"serve-{self.port}.log"
         self.client = httpx2.Client(base_url=self.url, timeout=120, trust_env=False)
 
-    def start(self) -> "Server":
+    def start(self) -> Server:
         self.folder.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(

@@ -54,7 +54,7 @@ class LabelledSet:
     targets: Floats
 
     @classmethod
-    def of(cls, contexts: Sequence[Labelled], featuriser: Featuriser) -> "LabelledSet":
+    def of(cls, contexts: Sequence[Labelled], featuriser: Featuriser) -> LabelledSet:
         labels = np.array([label for each in contexts for label in each.labels], np.float32)
         return cls(featuriser([each.situation for each in contexts]), (labels - 3) / 2)
 

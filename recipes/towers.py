@@ -28,7 +28,7 @@ class Texts(NamedTuple):
     """For each situation, the user's last text, the bot's, and then its candidates."""
 
     @classmethod
-    def of(cls, situations: Sequence[Situation], encoder: Encoder) -> "Texts":
+    def of(cls, situations: Sequence[Situation], encoder: Encoder) -> Texts:
         reading = Reading(situations, encoder)
         vectors = torch.from_numpy(reading.encoded.vectors)
         candidates = np.arange(reading.size).reshape(len(situations), -1)

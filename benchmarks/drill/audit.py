@@ -45,7 +45,7 @@ def stream_faults(client: httpx2.Client, reader: Reader) -> Counter[str]:
     counts = {
         "turns missed by the reader": len(set(logged) - set(reader.turns)),
         "turns streamed twice": len(reader.turns) - len(set(reader.turns)),
-        "turns streamed out of place": sum(map(str.__ne__, logged, reader.turns)),
+        "turns streamed out of place": sum(map(str.__ne__, logged, reader.turns, strict=False)),
         "feedback missed or streamed twice": abs(feedback - len(reader.feedback)),
     }
     return +Counter(counts)

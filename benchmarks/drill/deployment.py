@@ -20,7 +20,7 @@ class Worker:
     def __init__(self, log: Path, **settings: object) -> None:
         self.log, self.settings = log, settings
 
-    def start(self) -> "Worker":
+    def start(self) -> Worker:
         with self.log.open("ab") as log:
             self._logged_before = log.tell()
             self.process = subprocess.Popen(

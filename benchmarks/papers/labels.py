@@ -33,7 +33,9 @@ def human_labels(folder: Path) -> dict[str, Estimate]:
 
 def _situation(context: Context) -> Situation:
     messages = [Message(each["role"], each["content"]) for each in context.messages]
-    return Situation.of(messages, list(map(Candidate, context.replies, context.sources)))
+    return Situation.of(
+        messages, list(map(Candidate, context.replies, context.sources, strict=True))
+    )
 
 
 def _dialogue(context: Context) -> Dialogue:

@@ -83,7 +83,7 @@ def main() -> None:
     def show(name: str, tried: dict[str, Scores]) -> None:
         """Prints the best of the settings that were tried."""
         rows = {
-            setting: summarise(contexts, list(map(gain_of, contexts, scores)))
+            setting: summarise(contexts, list(map(gain_of, contexts, scores, strict=True)))
             for setting, scores in tried.items()
         }
         best = max(rows, key=lambda setting: rows[setting][-1].mean)

@@ -1,13 +1,12 @@
 """What comes back. The fields are those of the service's OpenAPI document."""
 
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
 from nextact_client.requests import Candidate
 
-Chosen = TypeVar("Chosen")
 Status = Literal["recorded", "duplicate", "pending"]
 Receipt = Status | Literal["queued", "lost"]
 
@@ -67,7 +66,7 @@ class SelectAnswer(Struct, frozen=True, kw_only=True):
     explanation: Explanation | None = None
 
 
-class Decision(SelectAnswer, Generic[Chosen], frozen=True, kw_only=True):
+class Decision[Chosen](SelectAnswer, frozen=True, kw_only=True):
     chosen: Chosen
     """The caller's own object: `candidates[index]`."""
 

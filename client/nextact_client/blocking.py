@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine, Generator, Iterable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial, wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 import httpx2
 
@@ -20,10 +20,6 @@ from nextact_client.answers import Decision, FeedbackEvent, TurnEvent
 from nextact_client.client import AsyncClient
 from nextact_client.dialogue import AsyncDialogue
 from nextact_client.requests import Id
-
-P = ParamSpec("P")
-T = TypeVar("T")
-Inner = TypeVar("Inner")
 
 
 class _Loop:
@@ -33,7 +29,7 @@ class _Loop:
         self._thread = threading.Thread(target=self._loop.run_forever, name="nextact", daemon=True)
         self._thread.start()
 
-    def run(self, call: Coroutine[Any, Any, T]) -> T:
+    def run[T](self, call: Coroutine[Any, Any, T]) -> T:
         future = asyncio.run_coroutine_threadsafe(call, self._loop)
         try:
             return future.result()
@@ -55,12 +51,12 @@ class _Loop:
         await self._loop.shutdown_asyncgens()
 
 
-class _Front(Generic[Inner]):
+class _Front[Inner]:
     def _enter(self) -> tuple[Inner, _Loop]:
         raise NotImplementedError
 
 
-def _blocking(
+def _blocking[Inner, **P, T](
     method: Callable[Concatenate[Inner, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[_Front[Inner], P], T]:
     @wraps(method)
@@ -102,7 +98,7 @@ class Client(_Front[AsyncClient]):
 
     def dialogue(
         self, id: Id | None = None, *, user_id: Id | None = None, messages: Iterable[object] = ()
-    ) -> "Dialogue":
+    ) -> Dialogue:
         return Dialogue(self, self._inner.dialogue(id, user_id=user_id, messages=messages))
 
     def stream(self, after: str | None = None) -> Generator[TurnEvent | FeedbackEvent]:

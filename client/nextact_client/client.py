@@ -11,7 +11,6 @@ import httpx2
 from msgspec.structs import asdict
 
 from nextact_client.answers import (
-    Chosen,
     Decision,
     FeedbackAnswer,
     FeedbackEvent,
@@ -25,7 +24,7 @@ from nextact_client.dialogue import AsyncDialogue
 from nextact_client.errors import Refused, Unreachable
 from nextact_client.outbox import Outbox, Report, TurnReport, log
 from nextact_client.requests import Candidate, FeedbackFields, Id, SelectOptions, encode, new_id
-from nextact_client.wire import T, Wire, decode, pauses
+from nextact_client.wire import Wire, decode, pauses
 
 _EVENTS: dict[str, type[TurnEvent | FeedbackEvent]] = {"turn": TurnEvent, "feedback": FeedbackEvent}
 
@@ -62,7 +61,7 @@ class AsyncClient:
         """How many of them found no room to wait, or were refused when they did arrive."""
         return self._outbox.lost
 
-    async def select(
+    async def select[Chosen](
         self,
         messages: Iterable[object],
         candidates: Iterable[Chosen],
@@ -164,7 +163,7 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _post(self, path: str, body: bytes, kind: type[T]) -> T:
+    async def _post[T](self, path: str, body: bytes, kind: type[T]) -> T:
         """A service that is known to be down gets one attempt, so that users do not wait for it."""
         retry = not (self._down and self.waiting)
         try:

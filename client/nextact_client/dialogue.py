@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
-from nextact_client.answers import Chosen, Decision, Receipt
+from nextact_client.answers import Decision, Receipt
 from nextact_client.chat import to_reply
 from nextact_client.requests import Id, TurnOptions, Verdict, new_id
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class AsyncDialogue:
     def __init__(
-        self, client: "AsyncClient", id: Id | None, user_id: Id | None, messages: Iterable[object]
+        self, client: AsyncClient, id: Id | None, user_id: Id | None, messages: Iterable[object]
     ) -> None:
         self.id = new_id() if id is None else str(id)
         self.user_id = user_id
@@ -28,7 +28,7 @@ class AsyncDialogue:
         """Adds what the user said: a string, or a list of parts."""
         self.messages.append({"role": "user", "content": content})
 
-    async def select(
+    async def select[Chosen](
         self,
         candidates: Iterable[Chosen],
         *,

@@ -11,7 +11,7 @@ from itertools import islice
 from nextact_client.answers import FeedbackAnswer, SelectAnswer, Status
 from nextact_client.errors import Refused, Unreachable
 from nextact_client.requests import encode
-from nextact_client.wire import T, Wire, pauses
+from nextact_client.wire import Wire, pauses
 
 log = logging.getLogger("nextact_client")
 
@@ -149,5 +149,5 @@ async def _feedback(wire: Wire, body: bytes) -> Status:
     return (await _post(wire, "/v1/feedback", body, FeedbackAnswer)).status
 
 
-async def _post(wire: Wire, path: str, body: bytes, kind: type[T]) -> T:
+async def _post[T](wire: Wire, path: str, body: bytes, kind: type[T]) -> T:
     return await wire.call("POST", path, body, kind, _ATTEMPT_SECONDS, retry=False)

@@ -5,14 +5,12 @@ import json
 import random
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 import msgspec
 
 from nextact_client.errors import Refused, Unreachable
-
-T = TypeVar("T")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _TRY_LATER = (408, 425, 429)
@@ -50,7 +48,7 @@ class Wire:
             self._headers["authorization"] = f"Bearer {api_key}"
         self._transport = transport or httpx2.AsyncHTTPTransport(limits=_LIMITS)
 
-    async def call(
+    async def call[T](
         self, method: str, path: str, body: bytes, kind: type[T], seconds: float, *, retry: bool
     ) -> T:
         """Returns or raises within `seconds`, whatever the other end does."""
@@ -85,7 +83,7 @@ class Wire:
     async def close(self) -> None:
         await self._transport.aclose()
 
-    async def _attempt(self, method: str, path: str, body: bytes, kind: type[T]) -> T:
+    async def _attempt[T](self, method: str, path: str, body: bytes, kind: type[T]) -> T:
         url = self._urls.get(path) or self._base + path
         request = httpx2.Request(method, url, headers=self._headers, content=body)
         with _failures():
@@ -95,7 +93,7 @@ class Wire:
         return decode(data or b"null", kind)
 
 
-def decode(data: bytes | str, kind: type[T]) -> T:
+def decode[T](data: bytes | str, kind: type[T]) -> T:
     try:
         return msgspec.convert(json.loads(data), kind)
     except (ValueError, msgspec.ValidationError) as error:
@@ -117,7 +115,7 @@ async def _check(response: httpx2.Response) -> None:
     try:
         problem: Any = json.loads(data)
         detail = str(problem["detail"])
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         detail = response.reason_phrase
     if status >= 500 or status in _TRY_LATER:
         raise Unreachable(f"{status}: {detail}")

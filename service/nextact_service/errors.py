@@ -16,7 +16,7 @@ class Invalid(Problem):
     status = 422
 
     @classmethod
-    def fields(cls, causes: Mapping[str, str]) -> "Invalid":
+    def fields(cls, causes: Mapping[str, str]) -> Invalid:
         detail = "; ".join(f"{field}: {cause}" for field, cause in causes.items())
         return cls(detail, {"errors": [{"field": f, "detail": c} for f, c in causes.items()]})
 

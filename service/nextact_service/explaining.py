@@ -38,7 +38,7 @@ class Explanation(BaseModel):
     note: str | None = Field(None, description="Why there is no `future`, if there is none.")
 
 
-def explain(policy: "Policy", situation: Situation, choice: Choice | None = None) -> Explanation:
+def explain(policy: Policy, situation: Situation, choice: Choice | None = None) -> Explanation:
     """Explains the values of `choice`, or else those that the policy gives now."""
     from nextact_models.policy.scorer import Scorer  # Commands load this module without torch.
 
@@ -61,11 +61,11 @@ def explain(policy: "Policy", situation: Situation, choice: Choice | None = None
     return Explanation(candidates=parts, note=note)
 
 
-def _values(policy: "Policy", situation: Situation) -> list[float]:
+def _values(policy: Policy, situation: Situation) -> list[float]:
     return policy.choose([situation], [0.0])[0].values
 
 
-def _likeliest(foresight: "Foresight", row: int) -> list[NextState]:
+def _likeliest(foresight: Foresight, row: int) -> list[NextState]:
     chances = foresight.following[row]
     return [
         NextState(state=foresight.names[state], probability=float(chances[state]))

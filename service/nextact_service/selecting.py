@@ -89,7 +89,7 @@ class SelectAnswer(BaseModel):
 class Served(NamedTuple):
     """A policy, ready to choose."""
 
-    policy: "Policy | None"
+    policy: Policy | None
     """None: it is in the database, which cannot be reached."""
     ref: PolicyRef
     exploration: float

@@ -28,7 +28,7 @@ def announced(connection: Connection) -> set[Topic]:
 
 
 class Listener:
-    def __init__(self, bus: "Bus", topics: Collection[Topic]) -> None:
+    def __init__(self, bus: Bus, topics: Collection[Topic]) -> None:
         self._bus, self.topics = bus, topics
         self.woken = threading.Event()
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from sqlalchemy import URL, Connection, Engine, Pool, create_engine, exc, make_url
 
@@ -19,8 +19,6 @@ _SNAPSHOT = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
     "SET LOCAL idle_in_transaction_session_timeout = 0"
 )
-
-T = TypeVar("T")
 
 
 class Unavailable(Exception):
@@ -38,7 +36,7 @@ class Database:
         self._journal = sqlite.Journal(self.path) if self.path else None
 
     @classmethod
-    def in_folder(cls, folder: Path, bus: Bus | None = None) -> "Database":
+    def in_folder(cls, folder: Path, bus: Bus | None = None) -> Database:
         return cls(URL.create("sqlite", database=str(folder / "nextact.db")), bus)
 
     def migrate(self) -> None:
@@ -117,7 +115,7 @@ class Line:
         self._stack = ExitStack()
         self._held: tuple[Pool, Connection] | None = None
 
-    def write(self, work: Callable[[Connection], T]) -> T:
+    def write[T](self, work: Callable[[Connection], T]) -> T:
         try:
             connection = self._connect()
             self._database._begin(connection)

@@ -26,7 +26,7 @@ class Replies(Struct, frozen=True, tag="replies"):
         return len(self.keys) + 1
 
     @classmethod
-    def of(cls, sent: Sequence[Candidate]) -> "Replies":
+    def of(cls, sent: Sequence[Candidate]) -> Replies:
         common = _commonest(map(_reply_key, sent), _MOST_REPLIES)
         known = set(common)
         others = (_source_key(each) for each in sent if _reply_key(each) not in known)
@@ -50,7 +50,7 @@ class Styles(Struct, frozen=True, tag="styles"):
         return 4 * (len(self.sources) + 1)
 
     @classmethod
-    def of(cls, offered: Sequence[Candidate]) -> "Styles":
+    def of(cls, offered: Sequence[Candidate]) -> Styles:
         return cls(
             np.sort(np.array(_commonest(map(_source_key, offered), _MOST_SOURCES), np.int64))
         )

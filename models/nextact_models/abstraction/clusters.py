@@ -23,7 +23,7 @@ class Clusters(Struct, frozen=True, tag="clusters"):
     @classmethod
     def numbered(
         cls, kind: Literal["kmeans", "learned"], projection: Floats, centroids: Floats, groups: Ints
-    ) -> "Clusters":
+    ) -> Clusters:
         projection = np.ascontiguousarray(projection, np.float32)
         return cls(kind, projection, centroids, groups, [*map(str, range(groups.max() + 1))])
 

@@ -29,7 +29,7 @@ class Contexts:
     """The change in a rough, linear estimate of value."""
 
     @classmethod
-    def of(cls, experience: Experience, discount: float, rng: np.random.Generator) -> "Contexts":
+    def of(cls, experience: Experience, discount: float, rng: np.random.Generator) -> Contexts:
         sources = np.sort(rng.permutation(experience.continued)[:_MOST_TRANSITIONS])
         targets = experience.successors[sources]
         before, after = experience.states[sources], experience.states[targets]
@@ -45,7 +45,7 @@ class Contexts:
             )[0]
         return cls(sources, targets, causes, (after.times(weights) - before.times(weights))[:, 0])
 
-    def among(self, kept: Flags) -> "Contexts":
+    def among(self, kept: Flags) -> Contexts:
         return Contexts(self.sources[kept], self.targets[kept], self.causes[kept], self.gains[kept])
 
 

@@ -17,7 +17,7 @@ from scipy.special import gammaln
 from nextact_models.abstraction.clusters import nearest
 from nextact_models.abstraction.kmeans import centroids_of
 from nextact_models.simulator.experience import Experience, Inputs
-from nextact_models.text.arrays import Flags, Floats, Ints
+from nextact_models.text.arrays import Doubles, Flags, Floats, Ints
 from nextact_models.text.compiled import compiled
 from nextact_models.text.reading import Reading
 
@@ -158,7 +158,7 @@ def log_evidence(counts: NDArray[np.floating], prior: NDArray[np.floating]) -> F
     return evidence
 
 
-def _evidence(counts: Floats, groups: Ints) -> float:
+def _evidence(counts: Doubles, groups: Ints) -> float:
     """log Π P(next stage or end | stage, action) P(wording | its stage)"""
     members = np.eye(groups.max() + 2)[np.append(groups, groups.max() + 1)]
     merged = np.tensordot(members[:-1, :-1].T, counts @ members, 1)

@@ -34,7 +34,7 @@ class ByFeatures(Struct, frozen=True, tag="features", dict=True):
     @classmethod
     def of(
         cls, features: Sequence[str], situations: Sequence[Situation], episodes: Ints
-    ) -> "ByFeatures":
+    ) -> ByFeatures:
         cuts = {name: _cuts(name, situations) for name in features}
         seen = zip((_name(cuts, each) for each in situations), episodes.tolist(), strict=True)
         counts = Counter(name for name, _ in dict.fromkeys(seen)).most_common(_MOST_STATES)

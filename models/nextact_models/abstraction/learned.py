@@ -17,7 +17,7 @@ from nextact_models.abstraction.clusters import Clusters, nearest
 from nextact_models.abstraction.contexts import OPENING, Contexts, whiten
 from nextact_models.abstraction.kmeans import centroids_of
 from nextact_models.simulator.experience import Experience
-from nextact_models.text.arrays import Floats, Ints
+from nextact_models.text.arrays import Doubles, Ints
 
 _MOST_COLUMNS = 500
 _RANK = 16
@@ -70,7 +70,7 @@ def _news(experience: Experience, contexts: Contexts) -> Ints:
     return observed[kept]
 
 
-def _merge(means: Floats, counts: Floats, tolerance: float) -> Ints:
+def _merge(means: Doubles, counts: Doubles, tolerance: float) -> Ints:
     """Ward's cost of merging two samples of one whitened context is χ², 1 for each dimension."""
     groups = np.arange(len(counts))
     means, counts = means.copy(), counts.clip(1)

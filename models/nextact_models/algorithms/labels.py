@@ -16,7 +16,7 @@ both. Where only the cues were retuned, the network that is returned imitates th
 import itertools
 from collections.abc import Generator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -66,8 +66,6 @@ _DOUBT, _DOUBTED_LABELS = 2.5, 400
 thousands of labels, where one fold can seldom prove it, so for them the doubt fades past this."""
 _LABELS_A_CHECK, _SUREST_CHECKS = 125, 24
 """The mean of two fits still gains after the retuned one has stopped gaining, so it trains on."""
-
-Result = TypeVar("Result")
 
 
 class Supervised(NamedTuple):
@@ -142,7 +140,7 @@ def _clearly_below(errors: Floats, others: Floats, doubt: float) -> bool:
     return bool(gains.sum() > max(0.01 * others.sum(), doubt * gains.std() * len(gains) ** 0.5))
 
 
-def _paced(
+def _paced[Result](
     work: Generator[None, None, Result], start: float, end: float
 ) -> Generator[float, None, Result]:
     """Progress for work of unknown length: each step covers a share of what is left."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,6 @@ from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.text.arrays import Ints
 
 _BORROWED = 3
-
-Done = TypeVar("Done")
-Step = TypeVar("Step")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,7 @@ Fit = Callable[[Material], Generator[float, None, Fitted]]
 """An algorithm. It yields the fraction done."""
 
 
-def mapped(
+def mapped[Done, Result, Step](
     work: Generator[Done, None, Result], step: Callable[[Done], Step]
 ) -> Generator[Step, None, Result]:
     """The same work, with its progress restated."""
@@ -75,7 +71,7 @@ def mapped(
             return result
 
 
-def completed(work: Generator[Any, None, Result]) -> Result:
+def completed[Result](work: Generator[Any, None, Result]) -> Result:
     """The result of some work, for a caller that shows no progress."""
     while True:
         try:

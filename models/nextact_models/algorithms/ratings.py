@@ -31,7 +31,7 @@ class Scores(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, experience: Experience) -> "Scores":
+    def of(cls, experience: Experience) -> Scores:
         episodes, rated = experience.episodes, np.isfinite(experience.ratings)
         worths = np.bincount(episodes, np.nan_to_num(experience.earned))
         if rated.any():

@@ -37,7 +37,7 @@ class Regression:
     groups: Ints
     """The group of each column."""
 
-    def sample(self) -> "Regression":
+    def sample(self) -> Regression:
         """Evenly spaced contexts, few enough to fit many times.
 
         A prior variance does not depend on the amount of data, so it can be chosen on these.

@@ -68,7 +68,7 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     """Below 1 where few dialogues earn anything. Values are then small, and so must labels be."""
 
     @classmethod
-    def of_log(cls, objective: Objective, dialogues: Iterable[Dialogue]) -> "Yardstick":
+    def of_log(cls, objective: Objective, dialogues: Iterable[Dialogue]) -> Yardstick:
         worths: list[float] = []
         ratings: list[float] = []
         rewards: list[float] = []
@@ -96,7 +96,7 @@ class Yardstick(Struct, frozen=True, kw_only=True):
         ratings: Sequence[float],
         *,
         labels_only: bool,
-    ) -> "Yardstick":
+    ) -> Yardstick:
         """Calibrates on turns' `Objective.of_turn` and on dialogues' ratings."""
         typical = math.fsum(ratings) / len(ratings) if ratings else _NEUTRAL
         sizes = [abs(worth) for worth in (*worths, *map(objective.of_rating, ratings)) if worth]

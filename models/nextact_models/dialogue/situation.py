@@ -53,7 +53,7 @@ class Situation(Struct, frozen=True, gc=False):
         history: Sequence[Message],
         candidates: Sequence[Candidate],
         features: Features | None = None,
-    ) -> "Situation":
+    ) -> Situation:
         return cls(history[-WINDOW:], candidates, features, max(len(history) - WINDOW, 0))
 
 

@@ -33,7 +33,7 @@ class Episodes:
     @classmethod
     def of(
         cls, dialogues: Sequence[Dialogue], objective: Objective, *, labels_only: bool
-    ) -> "Episodes":
+    ) -> Episodes:
         """Leaves out dialogues that are cut off, or that have a choice of unknown probability."""
         # Where no dialogue has a second turn, an open one has nothing more to come.
         single = labels_only or all(len(each.turns) <= 1 for each in dialogues)

@@ -46,7 +46,7 @@ class Weighed:
         ]
         return Interval(self.value, self.value - margins[0], self.value + margins[1])
 
-    def less(self, other: "Weighed") -> "Weighed":
+    def less(self, other: Weighed) -> Weighed:
         """The difference, on the same dialogues. What moves both alike cancels."""
         return Weighed(
             self.value - other.value,

@@ -38,7 +38,7 @@ class Hindsight(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, version: Scorer, dialogues: Sequence[Dialogue]) -> "Hindsight":
+    def of(cls, version: Scorer, dialogues: Sequence[Dialogue]) -> Hindsight:
         stick, errors, regrets = version.yardstick, [], []
         ratings = [stick.of_rating(each.rating) for each in dialogues if each.rating is not None]
         usual = float(np.mean(ratings)) if ratings else 0.0
@@ -63,7 +63,7 @@ class Hindsight(NamedTuple):
     def overpromised(self) -> bool:
         return _is_gross(self.error, self.unit)
 
-    def vindicates(self, live: "Hindsight") -> bool:
+    def vindicates(self, live: Hindsight) -> bool:
         """It foresaw how these dialogues would go, and knows of a much better way."""
         return abs(self.error.value) < live.error.value / 3 and _is_gross(self.regret, self.unit)
 

@@ -1,7 +1,7 @@
 """What a policy would have been worth on a log, or why the log cannot say."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ FEWEST = 10.0
 """No estimate is given on an effective sample smaller than this."""
 _MOST_MISSING = 0.2
 
-_Chooser = TypeVar("_Chooser", bound=Policy)
 PolicyFor = Callable[[str], Policy]
 ModelFor = Callable[[str], Scorer]
 """By a dialogue's id: a policy, or a simulator, that was not trained on that dialogue."""
@@ -43,7 +42,7 @@ class Appraisal(NamedTuple):
         return Interval(own.value, min(bounds), max(bounds))
 
 
-def always(untrained: _Chooser) -> Callable[[str], _Chooser]:
+def always[Chooser: Policy](untrained: Chooser) -> Callable[[str], Chooser]:
     """For one that was trained on none of the dialogues."""
     return lambda _: untrained
 

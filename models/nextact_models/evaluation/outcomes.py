@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     label: int = 0
 
     @classmethod
-    def of(cls, dialogue: Dialogue, objective: Objective, fallbacks: int = 0) -> "Outcome":
+    def of(cls, dialogue: Dialogue, objective: Objective, fallbacks: int = 0) -> Outcome:
         turns = dialogue.turns
         labels = [t.labels[t.sent] for t in turns if t.sent is not None and t.sent in t.labels]
         worth = _fixed(map(objective.of_turn, turns))
@@ -60,11 +60,11 @@ class Outcome(NamedTuple):
             label=_fixed(labels),
         )
 
-    def young(self) -> "Outcome":
+    def young(self) -> Outcome:
         """What counts of it while its results may still be on their way."""
         return Outcome(self.seen, self.seen_turns, self.fallbacks)
 
-    def plus(self, other: "Outcome", sign: int = 1) -> "Outcome":
+    def plus(self, other: Outcome, sign: int = 1) -> Outcome:
         return Outcome(*(mine + sign * its for mine, its in zip(self, other, strict=True)))
 
 
@@ -81,7 +81,7 @@ class Ratio(NamedTuple):
     offset: float
 
     @classmethod
-    def of(cls, top: str, bottom: str, slope: float = 1.0, offset: float = 0.0) -> "Ratio":
+    def of(cls, top: str, bottom: str, slope: float = 1.0, offset: float = 0.0) -> Ratio:
         above, below = Outcome._fields.index(top), Outcome._fields.index(bottom)
         return cls(above, below, slope / _ONE if above >= _AMOUNTS else slope, offset)
 
@@ -121,7 +121,7 @@ class Moments(Struct, array_like=True):
     """The lower triangle of Σ x xᵀ."""
 
     @classmethod
-    def of(cls, units: Iterable[Outcome] = ()) -> "Moments":
+    def of(cls, units: Iterable[Outcome] = ()) -> Moments:
         totals, sums, present = ([0] * _FIELDS for _ in range(3))
         moments = cls(totals, sums, present, [[0] * (n + 1) for n in range(_FIELDS)])
         for unit in units:
@@ -129,11 +129,11 @@ class Moments(Struct, array_like=True):
         return moments
 
     @classmethod
-    def pooled(cls, parts: Iterable["Moments"]) -> "Moments":
+    def pooled(cls, parts: Iterable[Moments]) -> Moments:
         whole = cls.of()
         for part in parts:
             for mine, its in zip(whole._rows(), part._rows(), strict=True):
-                mine[:] = map(int.__add__, mine, its)
+                mine[:] = map(int.__add__, mine, its, strict=True)
         return whole
 
     @property

@@ -39,7 +39,7 @@ class BottleneckSimulator:
         discount: float = 0.95,
         by_worth: bool = True,
         seed: int = 0,
-    ) -> "BottleneckSimulator":
+    ) -> BottleneckSimulator:
         """A number as the abstraction asks for k-means with that many clusters.
 
         `by_worth` also tells next states apart by their value. Without it, the model is as

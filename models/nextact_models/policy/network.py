@@ -100,7 +100,7 @@ class QNetwork(nn.Module):
         }
         return Weights(blocks, layers, self.encoder_setting)
 
-    def grown(self, blocks: Iterable[str] = ()) -> "QNetwork":
+    def grown(self, blocks: Iterable[str] = ()) -> QNetwork:
         """A trainable copy that also reads these blocks. It scores the same until it is trained."""
         network = copy.deepcopy(self).requires_grad_()
         for name in blocks:
@@ -109,7 +109,7 @@ class QNetwork(nn.Module):
         return network
 
     @classmethod
-    def thawed(cls, weights: Weights) -> "QNetwork":
+    def thawed(cls, weights: Weights) -> QNetwork:
         """A copy on tensors, which takes no gradients until it is `grown`."""
         network = cls((), torch.Generator(), weights.encoder_setting).grown(weights.blocks)
         state = {f"blocks.{name}": each for name, each in weights.blocks.items()} | {

@@ -1,12 +1,10 @@
 """Structs that hold arrays, to bytes and back, bit for bit and without pickle."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-
-T = TypeVar("T")
 
 _TYPES = ("<f2", "<f4", "<f8", "<i8")
 
@@ -15,7 +13,7 @@ def pack(value: object) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=_pack_array)
 
 
-def unpack(packed: bytes, kind: type[T]) -> T:
+def unpack[T](packed: bytes, kind: type[T]) -> T:
     """Raises ValueError if the bytes are not a `kind`, or if an array is not finite."""
     try:
         return msgspec.msgpack.decode(packed, type=kind, dec_hook=_unpack_array)

@@ -70,7 +70,7 @@ class Scorer:
         return Head.untaught(sample.dense.shape[1], self.yardstick)
 
     @cached_property
-    def network(self) -> "QNetwork":
+    def network(self) -> QNetwork:
         """The weights on tensors, for training to start from. It loads torch."""
         from nextact_models.policy.network import QNetwork
 
@@ -99,7 +99,7 @@ class Scorer:
         basis = self.basis(scored)
         return self.head.choose(situations, exploration, basis, scored.q, scored.sight.prospects)
 
-    def with_online(self, published: bytes) -> "Scorer":
+    def with_online(self, published: bytes) -> Scorer:
         """The same version with the online learner's head."""
         try:
             head = unpack(published, Head)
@@ -123,7 +123,7 @@ class Scorer:
         }
 
     @classmethod
-    def from_files(cls, weights: bytes, manifest: dict[str, Any]) -> "Scorer":
+    def from_files(cls, weights: bytes, manifest: dict[str, Any]) -> Scorer:
         try:
             tensors = safetensors.numpy.load(weights)
             yardstick = msgspec.convert(manifest.get("yardstick", {}), Yardstick)

@@ -60,7 +60,7 @@ class Hashed(NamedTuple):
     keys: Ints
     values: Floats
 
-    def rows(self, start: int, stop: int) -> "Hashed":
+    def rows(self, start: int, stop: int) -> Hashed:
         return Hashed(self.keys[start:stop], self.values[start:stop])
 
 

@@ -83,7 +83,7 @@ class Weights:
     @classmethod
     def from_arrays(
         cls, names: Iterable[str], arrays: Mapping[str, NDArray[Any]], encoder: str | None
-    ) -> "Weights":
+    ) -> Weights:
         """Raises LookupError or ValueError if the arrays do not fit."""
         blocks = {name: np.zeros((BLOCKS[name].width, FIRST + 1), np.float32) for name in names}
         for name, table in blocks.items():

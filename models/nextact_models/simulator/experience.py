@@ -30,7 +30,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.dense)
 
-    def __getitem__(self, rows: Ints) -> "Inputs":
+    def __getitem__(self, rows: Ints) -> Inputs:
         return Inputs(self.sparse[rows], self.dense[rows])
 
     @property
@@ -59,11 +59,11 @@ class Inputs:
         return hstack((self.sparse.to_scipy(), csr_array(self.dense)), format="csr")
 
     @classmethod
-    def of_dense(cls, dense: Floats) -> "Inputs":
+    def of_dense(cls, dense: Floats) -> Inputs:
         return cls(Bags.empty(len(dense), 0), dense)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Inputs"]) -> "Inputs":
+    def concatenate(cls, parts: Sequence[Inputs]) -> Inputs:
         sparse = Bags.concatenate([part.sparse for part in parts])
         return cls(sparse, np.concatenate([part.dense for part in parts]))
 
@@ -143,7 +143,7 @@ class Experience:
 
     def lending(
         self, needy: Flags, pools: Ints, count: int, rng: np.random.Generator
-    ) -> "Experience":
+    ) -> Experience:
         """Each needy state borrows `count` actions that were taken in other states of its pool."""
         lenders = np.flatnonzero(self.taken >= 0)
         lenders = lenders[np.argsort(pools[lenders], kind="stable")]

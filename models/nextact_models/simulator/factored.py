@@ -57,7 +57,7 @@ class _Rules:
     """What each term adds to them."""
 
     @classmethod
-    def of(cls, cells: Ints, terms: Floats, outcomes: Floats, size: int) -> "_Rules":
+    def of(cls, cells: Ints, terms: Floats, outcomes: Floats, size: int) -> _Rules:
         seen, rows = np.unique(cells, return_inverse=True)
         tally = csr_array(
             (np.ones(len(rows)), (rows, np.arange(len(rows)))), (len(seen), len(rows))

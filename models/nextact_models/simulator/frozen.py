@@ -66,7 +66,7 @@ class FrozenNetwork(Struct, frozen=True):
             raise ValueError("the outcome network's arrays do not fit together")
 
     @classmethod
-    def of(cls, arrays: Mapping[str, Floats]) -> "FrozenNetwork":
+    def of(cls, arrays: Mapping[str, Floats]) -> FrozenNetwork:
         """From an `OutcomeNetwork`'s arrays."""
         factors = arrays["factors"]
         outputs = np.concatenate((arrays["head_bias"], arrays["head"]), axis=1)
@@ -87,7 +87,7 @@ class FrozenNetwork(Struct, frozen=True):
             arrays["values"] * arrays["discount"],
         )
 
-    def alone(self, member: int) -> "FrozenNetwork":
+    def alone(self, member: int) -> FrozenNetwork:
         """A network of one of the members."""
         columns = slice(member * WIDTH, (member + 1) * WIDTH)
         wide = ("states", "states_bias", "actions")

@@ -99,7 +99,7 @@ class Lookahead(Struct, frozen=True):
         return arrays, msgspec.to_builtins(self, enc_hook=put_aside)
 
     @classmethod
-    def from_files(cls, arrays: Mapping[str, NDArray[Any]], pinned: object) -> "Lookahead":
+    def from_files(cls, arrays: Mapping[str, NDArray[Any]], pinned: object) -> Lookahead:
         return msgspec.convert(pinned, cls, dec_hook=lambda _, name: arrays[name])
 
 

@@ -80,7 +80,7 @@ class OutcomeNetwork:
     """What the simulator found a state to be worth when it was expected to be worth each level."""
 
     @classmethod
-    def new(cls, states: int, actions: int, factors: Floats, seed: int) -> "OutcomeNetwork":
+    def new(cls, states: int, actions: int, factors: Floats, seed: int) -> OutcomeNetwork:
         generator = torch.Generator().manual_seed(seed)
 
         def drawn(spread: float, *shape: int) -> Tensor:
@@ -172,14 +172,14 @@ class OutcomeNetwork:
         return {name: tensor.detach().numpy() for name, tensor in vars(self).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Floats]) -> "OutcomeNetwork":
+    def from_arrays(cls, arrays: dict[str, Floats]) -> OutcomeNetwork:
         return cls(**{name: torch.tensor(array) for name, array in arrays.items()})
 
 
 def _project(weights: Tensor, inputs: Inputs) -> Tensor:
     if not weights.requires_grad:
         return torch.from_numpy(inputs.times(weights.numpy()))
-    product: Tensor = _Product.apply(weights, inputs)  # type: ignore[no-untyped-call]
+    product: Tensor = _Product.apply(weights, inputs)
     return product
 
 

@@ -46,7 +46,7 @@ class Vocabulary(Struct, frozen=True, dict=True):
     @classmethod
     def of(
         cls, rows: Ints, keys: Ints, emphasis: Callable[[Ints], Floats] | None = None
-    ) -> "Vocabulary":
+    ) -> Vocabulary:
         """A column weighs as much as the largest `emphasis` of its terms, or else 1."""
         pairs = np.sort(rows << 32 | keys)
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
@@ -116,7 +116,7 @@ class Scales(Struct, frozen=True):
         return len(self.keys) * (_KNOTS - 1)
 
     @classmethod
-    def of(cls, keys: Ints, values: Floats) -> "Scales":
+    def of(cls, keys: Ints, values: Floats) -> Scales:
         order = np.argsort(keys, kind="stable")
         known, starts = np.unique(keys[order], return_index=True)
         levels = np.linspace(0.005, 0.995, _KNOTS)

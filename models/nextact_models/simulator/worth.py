@@ -41,7 +41,7 @@ class Offers(NamedTuple):
     offsets: Ints
 
     @classmethod
-    def of(cls, experience: Experience, states: Ints) -> "Offers":
+    def of(cls, experience: Experience, states: Ints) -> Offers:
         return cls(states, *select_runs(experience.offsets, states))
 
     def forecasts(self, experience: Experience, network: OutcomeNetwork) -> Iterator[Forecast]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,6 @@ Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Sparse = tuple[Ints, Floats, Ints]
 """The columns, weights and offsets of `Bags`, as compiled functions take and give them."""
-
-Array = TypeVar("Array", Floats, "Tensor")
-"""Models train on tensors, and serve on arrays, so that serving never loads torch."""
 
 
 def offsets_of(counts: Ints | Sequence[int]) -> Ints:
@@ -62,7 +59,7 @@ class Bags:
     offsets: Ints
     width: int
 
-    def __getitem__(self, rows: Ints) -> "Bags":
+    def __getitem__(self, rows: Ints) -> Bags:
         entries, offsets = select_runs(self.offsets, rows)
         return Bags(self.columns[entries], self.weights[entries], offsets, self.width)
 
@@ -70,8 +67,8 @@ class Bags:
     def arrays(self) -> Sparse:
         return self.columns, self.weights, self.offsets
 
-    def times(self, table: Array) -> Array:
-        """The product with a dense matrix. A tensor receives gradients."""
+    def times[Array: (Floats, Tensor)](self, table: Array) -> Array:
+        """The product with a dense matrix. Training passes a tensor, and serving needs no torch."""
         if isinstance(table, np.ndarray):
             if len(table) < self.width:
                 raise ValueError(f"{self.width} columns cannot multiply {len(table)} rows")
@@ -95,13 +92,13 @@ class Bags:
         return matrix
 
     @classmethod
-    def empty(cls, rows: int, width: int) -> "Bags":
+    def empty(cls, rows: int, width: int) -> Bags:
         return cls(
             np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(rows + 1, np.int64), width
         )
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Bags"]) -> "Bags":
+    def concatenate(cls, parts: Sequence[Bags]) -> Bags:
         return cls(
             np.concatenate([part.columns for part in parts]),
             np.concatenate([part.weights for part in parts]),

@@ -11,18 +11,16 @@ from functools import cache
 from hashlib import blake2b
 from inspect import getfile
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 _IMPORTED = re.compile(rb"^from (nextact_models\.[\w.]+) import", re.MULTILINE)
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles at the first call, and keeps the result on disk. Indices are not checked.
 
     It lets go of the interpreter lock, so that one batch is committed while the next is scored.
@@ -36,7 +34,7 @@ def compiled(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Stays plain Python, which compiled functions may also call."""
     return numba.extending.register_jitable(**_OPTIONS)(function)
 

@@ -58,7 +58,7 @@ class Batch:
     confidence: Floats
     """How far each candidate's confidence falls short of the best on offer: 0 or less."""
 
-    def take(self, situations: Ints, candidates: Ints | None = None) -> "Batch":
+    def take(self, situations: Ints, candidates: Ints | None = None) -> Batch:
         """Some situations, with all their candidates or with the one at each given index."""
         if candidates is None:
             rows, offsets = select_runs(self.offsets, situations)
@@ -66,12 +66,12 @@ class Batch:
             rows, offsets = self.offsets[situations] + candidates, np.arange(len(situations) + 1)
         return self._of(situations, rows, offsets)
 
-    def keep(self, rows: Ints) -> "Batch":
+    def keep(self, rows: Ints) -> Batch:
         """Every situation, with only the candidates in these ascending rows."""
         situations = np.arange(len(self.offsets) - 1)
         return self._of(situations, rows, rows.searchsorted(self.offsets))
 
-    def _of(self, situations: Ints, rows: Ints, offsets: Ints) -> "Batch":
+    def _of(self, situations: Ints, rows: Ints, offsets: Ints) -> Batch:
         blocks = {
             name: matrix[rows if BLOCKS[name].per_candidate else situations]
             for name, matrix in self.blocks.items()
@@ -94,7 +94,7 @@ class Batch:
         )
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Batch"]) -> "Batch":
+    def concatenate(cls, parts: Sequence[Batch]) -> Batch:
         blocks: dict[str, Matrix] = {}
         for name in parts[0].blocks:
             matrices = [part.blocks[name] for part in parts]

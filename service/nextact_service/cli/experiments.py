@@ -134,7 +134,7 @@ def _weighted(text: str) -> tuple[str, float]:
         raise Invalid.fields({text: "must end in = and a number"}) from None
 
 
-def _print(view: "ExperimentView") -> None:
+def _print(view: ExperimentView) -> None:
     print(inert(f"{view.name} is {view.status}, by {view.unit}. {view.summary}"))
     if view.reason:
         print(inert(f"Serving {view.serve or 'the default policy'}; {view.reason}."))

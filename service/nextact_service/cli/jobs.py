@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -11,10 +10,8 @@ from nextact_service.cli.context import load_settings, progress_bar
 from nextact_storage.database import Database
 from nextact_storage.jobs import Job, claim
 
-Request = TypeVar("Request", bound=jobs.JobRequest)
 
-
-def run_here(
+def run_here[Request: jobs.JobRequest](
     database: Database,
     submit: Callable[[Connection, Request, float], Job],
     request: Request,

@@ -41,7 +41,7 @@ class Tasks(BaseModel):
     considered: int = Field(description="How many of the newest unlabelled turns were ranked.")
 
 
-def most_uncertain(database: Database, policy: "Policy", limit: int) -> Tasks:
+def most_uncertain(database: Database, policy: Policy, limit: int) -> Tasks:
     """Scored afresh, since imported turns have no scores and logged ones are out of date."""
     with database.read() as connection:
         ledgers = newest_ledgers(connection, NEWEST_TURNS)

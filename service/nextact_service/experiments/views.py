@@ -23,7 +23,7 @@ class Interval(BaseModel):
     high: float | None
 
     @classmethod
-    def of(cls, interval: intervals.Interval) -> "Interval":
+    def of(cls, interval: intervals.Interval) -> Interval:
         return cls(value=interval.value, low=interval.low, high=interval.high)
 
     def __str__(self) -> str:

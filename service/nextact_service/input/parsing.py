@@ -6,7 +6,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from pydantic import BaseModel, ValidationError
@@ -24,8 +24,6 @@ _CAUSES = {
     "model_type": "must be a JSON object",
     "dict_type": "must be a JSON object",
 }
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def too_large(what: str) -> TooLarge:
@@ -50,7 +48,7 @@ def parse_json(data: bytes) -> Any:
     return value
 
 
-def validate(model: type[Model], value: object) -> Model:
+def validate[Model: BaseModel](model: type[Model], value: object) -> Model:
     try:
         return model.model_validate(value)
     except ValidationError as error:

@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from msgspec.structs import replace
@@ -32,7 +32,6 @@ _MOST_IN_FLIGHT = 1_024
 _CANDIDATES_A_PASS = 128
 """A larger batch is split, so that one part is committed while the next is scored."""
 
-T = TypeVar("T")
 _Answer = asyncio.Future[tuple[Decision, Receipt]]
 
 
@@ -111,13 +110,13 @@ class Desk:
         )
         return selecting.ask(request, ids, served, route)
 
-    async def _look_up(self, load: Callable[[], T], seconds: float) -> T | None:
+    async def _look_up[T](self, load: Callable[[], T], seconds: float) -> T | None:
         """None if the database is too slow. One that has fallen silent gets only a moment."""
         if time.monotonic() - self.catalog.read_at > _SILENT_SECONDS:
             seconds = min(seconds, self._deadline / 5)
         try:
             return await asyncio.wait_for(asyncio.to_thread(load), seconds)
-        except (Unavailable, TimeoutError):
+        except Unavailable, TimeoutError:
             return None
 
     def _decide(self) -> None:

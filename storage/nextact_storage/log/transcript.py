@@ -31,14 +31,14 @@ class Seen(Struct, array_like=True, gc=False):
     spans: list[Span] = []
 
     @classmethod
-    def whole(cls, messages: Sequence[Message]) -> "Seen":
+    def whole(cls, messages: Sequence[Message]) -> Seen:
         return cls(len(messages), b"".join(_digests(messages)), [(0, len(messages))])
 
     def to_bytes(self) -> bytes:
         return _pack(self)
 
     @classmethod
-    def from_bytes(cls, packed: bytes) -> "Seen":
+    def from_bytes(cls, packed: bytes) -> Seen:
         return _unpack(packed)
 
 
@@ -78,7 +78,7 @@ def _digests(messages: Sequence[Message]) -> list[bytes]:
 
 
 def _shared(left: list[bytes], right: list[bytes]) -> int:
-    return sum(takewhile(bool, map(bytes.__eq__, left, right)))
+    return sum(takewhile(bool, map(bytes.__eq__, left, right, strict=False)))
 
 
 def _overlap(

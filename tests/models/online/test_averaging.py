@@ -23,7 +23,7 @@ def test_the_average_is_that_of_each_simpler_model_fitted_alone():
     features = random.normal(size=(8, 6))
     labels = features @ [1, 0.2, -0.3, 0.1, 0.2, 1] + noise * random.normal(size=8)
     kalman = Linearised.start(np.diag(prior.diagonal))
-    for transition in map(Transition, features, labels):
+    for transition in map(Transition, features, labels, strict=True):
         kalman.update(transition)
 
     means, evidence = [], []

@@ -19,4 +19,6 @@ def test_without_a_future_a_batch_learner_is_ridge_regression(fit):
     random = np.random.default_rng(0)
     features, rewards = random.normal(size=(20, 4)), random.normal(size=20)
     exact = np.linalg.solve(features.T @ features + 3 * np.eye(4), features.T @ rewards)
-    np.testing.assert_allclose(fit(list(map(Transition, features, rewards)), ridge=3.0), exact)
+    np.testing.assert_allclose(
+        fit(list(map(Transition, features, rewards, strict=True)), ridge=3.0), exact
+    )

@@ -147,7 +147,7 @@ def test_dialogues_that_only_go_idle_start_no_search(new_bot):
     bot = new_bot()
     converse(bot, 20, {})
     idle = [structs.replace(each, ended=True, lapsed=True) for each in bot.dialogues.values()]
-    assert not bot.learner.learn(list(map(Change, bot.dialogues.values(), idle)))
+    assert not bot.learner.learn(list(map(Change, bot.dialogues.values(), idle, strict=True)))
     assert bot.look(["liked", "disliked"]).probabilities[1] < 0.1
 
 
