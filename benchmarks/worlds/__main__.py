@@ -81,7 +81,7 @@ def plot(runs: list[Run], names: list[str], path: Path) -> None:
                 for scores in seen:
                     axis.plot(MARKS[player], scores, color=colour, alpha=0.25, linewidth=0.8)
         axis.axhline(0.85, color="grey", linestyle=":")
-        axis.set(title=name, xlabel="dialogues", xlim=(0, 2100), ylim=(-0.15, 1.1))
+        axis.set(title=name, xlabel="dialogues", xlim=(0, 2100), ylim=(-0.4, 1.1))
     for axis in axes.flat[len(names) :]:
         axis.set_visible(False)
     for row in axes:
