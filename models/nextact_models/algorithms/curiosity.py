@@ -13,6 +13,8 @@ from nextact_models.text.arrays import Floats, Ints, owners_of
 _MOST_TERMS = 128
 _OPTIMISM = 1.5
 _PRIOR_TRIES = 3.0
+_UNCHARTED = 150
+"""With so many transitions, the chance that the next leads somewhere new is taken as a half."""
 _FADING, _SWEEPS = 0.9, 6
 
 
@@ -31,9 +33,10 @@ def find_novelty(material: Material, model: Model, values: Floats) -> Novelty:
     rows = experience.states.sparse[offers.states], experience.actions.sparse[offers.rows]
     given = rows[0].arrays, rows[1].arrays, owners_of(offers.offsets), chances.T[None].copy()
     onward, lures = np.zeros(chances.shape[1], np.float32), np.zeros_like(q)
+    unseen = bonuses.max(initial=0) / np.float32(1 + (len(experience.continued) / _UNCHARTED) ** 2)
     for _ in range(_SWEEPS):
         lures_of(*given, (terms, kinds, bonuses, onward), lures)
-        onward = _FADING * (pools @ (np.maximum.reduceat(q + lures, starts) - best))
+        onward = _FADING * (pools @ (np.maximum.reduceat(q + lures, starts) - best)).clip(unseen)
     return Novelty(terms, kinds, bonuses, onward, float(best[simulator.starts].mean()))
 
 

@@ -36,6 +36,8 @@ _LEAST_LURE, _MOST_LURE = 4.0, 20.0
 """A lure of one unit counts as that, but as no fewer and no more latitudes than these."""
 _DISCONTENT = 8.0
 """How many latitudes are added where even the best candidate falls a whole unit short of par."""
+_WAVERING = 0.5
+"""In latitudes. Without it, the reply that leads by a hair gets most tries until a training."""
 
 _UNSEEN_REPLY, _UNSEEN_SOURCE = 0.1, 6.0
 """What exploration multiplies their variances by. A reply may never come again; a source will."""
@@ -238,7 +240,7 @@ def _sample(
             hopes[row] = (units[row] + hoped) / latitude
         value = np.float32(max(-1e30, min(units[row], 1e30)) + hoped)
         squares = np.float32(0)
-        own = reach * np.sqrt(apart[row, 1]) + apart[row, 3]
+        own = reach * np.sqrt(apart[row, 1]) + apart[row, 3] + np.float32(_WAVERING * usual)
         shared = reach * np.sqrt(apart[row, 2]) + apart[row, 4]
         of_reply = unseen[mix(marks[row, 0], marks[row, 1]) % len(unseen)]
         of_source = unseen[(marks[row, 1] >> 4) % len(unseen)]

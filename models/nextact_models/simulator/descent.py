@@ -19,6 +19,7 @@ from nextact_models.simulator.adam import Adam
 from nextact_models.simulator.contrasts import find_contrasts
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.frozen import ENDING, MEMBERS, SIGNALS
+from nextact_models.simulator.luck import FEWEST, MOST, smoothed
 from nextact_models.simulator.network import Forecast, OutcomeNetwork
 from nextact_models.simulator.rows import Rows
 from nextact_models.text.arrays import Floats, Ints
@@ -31,6 +32,8 @@ _RIDGE = 3.5
 _REWARD_WEIGHT, _WORTH_WEIGHT = 12.0, 10.0
 _FULL_OUTCOMES = 200
 """With fewer, rewards weigh less in proportion: at full weight their luck would pass for skill."""
+_FEW_ENDINGS, _MOST_ENDING_WEIGHT = 600, 6.0
+"""With fewer, endings weigh more. Else the prior hides even which replies end a dialogue."""
 _MOST_STRICTNESS, _STRICTNESS_RATE = 30.0, 0.1
 _AGEING = 1.0
 _FEWEST_FOR_FOLDS = 40
@@ -52,6 +55,13 @@ def _outcomes(experience: Experience, events: Ints) -> Floats:
     happened = np.column_stack((events[:, None] == np.arange(events.max() + 1), experience.ended))
     happened = np.where(happened.any(axis=1, keepdims=True), happened, np.nan)
     return np.column_stack((happened, shares)).astype(np.float32)
+
+
+def _weight(signal: int, count: int) -> float:
+    """What each of so many sights of a signal weighs."""
+    if signal == ENDING:
+        return max(1.0, min(_FEW_ENDINGS / count, _MOST_ENDING_WEIGHT))
+    return max(1.0, _REWARD_WEIGHT * min(count / _FULL_OUTCOMES, 1))
 
 
 class Descent:
@@ -80,7 +90,7 @@ class Descent:
         self._actions = Rows(self.network.actions, sent, experience.families[1])
         self.strictness = 1.0
         """What the penalties are multiplied by."""
-        self._signals = torch.zeros(len(experience), SIGNALS)
+        self._signals = torch.zeros(MEMBERS, len(experience), SIGNALS)
         self._signal_weights = torch.zeros(len(experience), SIGNALS)
         counts = np.bincount(events[events >= 0], minlength=factors.shape[1])
         self.network.event_bias += torch.from_numpy(np.log(counts + 0.01))
@@ -104,10 +114,14 @@ class Descent:
                 network.least[signal], network.span[signal] = least, most - least
             if network.span[signal] > 1e-6:
                 shares = (values[known] - network.least[signal]) / network.span[signal]
-                self._signals[known, signal] = shares
-                weight = max(1.0, _REWARD_WEIGHT * min(len(shares) / _FULL_OUTCOMES, 1))
-                self._signal_weights[known, signal] = 1 if signal == ENDING else weight
+                self._signals[:, known, signal] = shares
+                self._signal_weights[known, signal] = _weight(signal, len(shares))
                 network.head_bias[..., signal] = shares.mean().logit(1e-6)
+                if signal != ENDING and len(shares) >= FEWEST:
+                    newest = np.flatnonzero(known)[-MOST:]
+                    self._signals[:, newest, signal] = smoothed(
+                        experience, newest, shares[-MOST:], self.seen[:, newest], self._rng
+                    ).clamp(0, 1)
 
     def forecast_taken(self, states: Ints) -> Forecast:
         experience = self.experience
@@ -158,7 +172,7 @@ class Descent:
         forecast = self.forecast_taken(batch)
         signals = binary_cross_entropy_with_logits(
             forecast.signals,
-            self._signals[batch].expand(MEMBERS, -1, -1),
+            self._signals[:, batch],
             self._signal_weights[batch],
             reduction="none",
         )

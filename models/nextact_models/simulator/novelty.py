@@ -10,7 +10,8 @@ a kind of reply k, by the spread σ of what follows that kind and the n tries of
 
 The terms are the user's latest of each family, and their doubts add as variances do. A question is
 then worth asking for the untried pairs that its answers open up, even after another was answered.
-The maximum keeps a loop from collecting one bonus twice, and the 0.9 from putting it off.
+The maximum keeps a loop from collecting one bonus twice, and the 0.9 from putting it off. While
+few turns have led on to another, U is at least the largest bonus: most answers are yet to be heard.
 """
 
 import numpy as np
