@@ -19,7 +19,7 @@ from nextact_models.simulator.adam import Adam
 from nextact_models.simulator.contrasts import find_contrasts
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.frozen import ENDING, MEMBERS, SIGNALS
-from nextact_models.simulator.luck import FEWEST, MOST, smoothed
+from nextact_models.simulator.luck import MOST_SMOOTHED, smoothed
 from nextact_models.simulator.network import Forecast, OutcomeNetwork
 from nextact_models.simulator.rows import Rows
 from nextact_models.text.arrays import Floats, Ints
@@ -117,10 +117,10 @@ class Descent:
                 self._signals[:, known, signal] = shares
                 self._signal_weights[known, signal] = _weight(signal, len(shares))
                 network.head_bias[..., signal] = shares.mean().logit(1e-6)
-                if signal != ENDING and len(shares) >= FEWEST:
-                    newest = np.flatnonzero(known)[-MOST:]
+                if signal != ENDING:
+                    newest = np.flatnonzero(known)[-MOST_SMOOTHED:]
                     self._signals[:, newest, signal] = smoothed(
-                        experience, newest, shares[-MOST:], self.seen[:, newest], self._rng
+                        experience, newest, shares[-len(newest) :], self.seen[:, newest], self._rng
                     ).clamp(0, 1)
 
     def forecast_taken(self, states: Ints) -> Forecast:

@@ -25,12 +25,12 @@ from nextact_models.simulator.adam import Adam
 from nextact_models.simulator.experience import Experience, Inputs
 from nextact_models.text.arrays import Ints, owners_of
 
-FEWEST, MOST = 30, 2000
-"""How many rewards can be smoothed together."""
+MOST_SMOOTHED = 2000
+"""The time grows with the cube of this."""
 
 _MOST_TRUST, _WELL_EXPLAINED = 0.8, 0.12
 """Where the process explains little, as with rare clicks, the network may yet find more."""
-_MOST_FITTED, _MOST_INPUTS = 600, 500
+_FEWEST, _MOST_FITTED, _MOST_INPUTS = 24, 600, 500
 _STEPS, _RATE = 60, 0.15
 _NOISE_STEPS = (30, 40, 50)
 _LASSO, _KNEE = 25.0, 0.01
@@ -61,6 +61,8 @@ def smoothed(
     experience: Experience, states: Ints, rewards: Tensor, seen: Tensor, rng: np.random.Generator
 ) -> Tensor:
     """What each state's action earned, less most of its luck, by what each row of `seen` marks."""
+    if seen.sum(1).min() < _FEWEST:
+        return rewards.expand_as(seen)
     points, groups = _points(experience, states)
     mean, spread = rewards.mean(), rewards.std() + 1e-6
     rewards = (rewards - mean) / spread

@@ -52,8 +52,8 @@ def after(*texts):
     return Situation(messages, [Candidate(each[0]) for each in REPLIES.values()])
 
 
-def trained_on(world, policy):
-    log = [play(world, policy)[0] for _ in range(300)]
+def trained_on(world, policy, dialogues=300):
+    log = [play(world, policy)[0] for _ in range(dialogues)]
     return completed(train(log, TrainingConfig(), None)).scorer
 
 
@@ -162,3 +162,21 @@ def test_a_dialogue_below_par_is_explored_more_but_never_past_the_cap(scorer):
 
     assert explored(par=5.0) > 3 * explored(par=-5.0)
     assert explored(par=5.0, cap=0.01) <= 0.01
+
+
+def test_a_score_of_dialogues_shows_which_replies_end_one():
+    going_on = trained_on(Shop(0), at_random, 20).score([after("Hello.")]).sight.prospects[0]
+    assert going_on[:2].min() > going_on[2:].max() + 0.5
+
+
+def test_while_few_answers_have_been_heard_going_on_lures_as_much_as_anything_untried():
+    novelty = trained_on(Shop(0), at_random, 50).lookahead.novelty
+    assert novelty.onward.min() > 0.7 * novelty.bonuses.max() > 0
+
+
+def test_in_a_wide_search_a_slight_lead_does_not_take_most_tries(scorer):
+    head = structs.replace(scorer.head, latitude=5.0)
+    served = Scorer(scorer.weights, scorer.yardstick, scorer.lookahead, head)
+    ask, chat, *offers = served.choose([after("Hello.")], [1.0])[0].probabilities
+    assert min(ask, chat) > 0.25
+    assert max(offers) < 0.2
