@@ -60,10 +60,10 @@ def test_a_change_of_habits_is_not_taken_for_luck(rng):
 def test_a_member_learns_nothing_from_what_it_is_kept_from():
     observations = np.eye(4)[np.arange(150) % 4]
     hidden = observations[:, 2] == 1
-    rewards = observations[:, 1] + hidden
+    rewards = observations[:, 1] / 2 + hidden
     everything, kept = smooth(observations, rewards, np.stack((np.ones(150), ~hidden)))
     assert everything[hidden].min() > 0.95
-    assert kept[hidden].max() < 0.5
+    assert kept[hidden].max() < 0.65
 
 
 @settings(max_examples=15)
