@@ -9,6 +9,7 @@ from nextact_models.algorithms.curiosity import find_novelty
 from nextact_models.algorithms.material import Fitted, Material, mapped
 from nextact_models.algorithms.report import describe_model
 from nextact_models.dialogue.objective import TIE_BREAK, label_weight
+from nextact_models.simulator.bottleneck import temperature_of
 from nextact_models.simulator.fitting import Model, fit_model
 from nextact_models.simulator.lookahead import Lookahead
 from nextact_models.simulator.network import OutcomeNetwork
@@ -29,6 +30,7 @@ def model_of(material: Material, *, by_worth: bool = True) -> Generator[float, N
         material.yardstick.discount,
         material.rng,
         by_worth=by_worth,
+        temperature=temperature_of(material.yardstick),
     )
 
 

@@ -9,12 +9,15 @@ from collections.abc import Generator
 
 from nextact_models.algorithms.bottleneck import by_labels, by_network
 from nextact_models.algorithms.material import Fitted, Material
+from nextact_models.simulator.bottleneck import temperature_of
 from nextact_models.simulator.direct import fit_q
 
 
 def fitted_q(material: Material) -> Generator[float, None, Fitted]:
     if material.yardstick.labels_only:
         return by_labels(material)
-    discount = material.yardstick.discount
-    network = yield from fit_q(material.experience, material.folds, discount, material.rng)
+    discount, temperature = material.yardstick.discount, temperature_of(material.yardstick)
+    network = yield from fit_q(
+        material.experience, material.folds, discount, material.rng, temperature
+    )
     return by_network(material, network, simulated=False)

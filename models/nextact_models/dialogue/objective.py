@@ -13,7 +13,7 @@ TIE_BREAK = 0.01
 """What the best label adds to a value, in typical outcomes, once many outcomes have come."""
 
 _NEUTRAL = 3.0
-_OFTEN, _EMPTIEST = 0.25, 0.1
+_OFTEN, _EMPTIEST = 0.25, 0.02
 _LARGEST = sys.float_info.max / 8
 
 

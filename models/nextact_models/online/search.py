@@ -16,6 +16,8 @@ from nextact_models.online.events import repeats_itself
 _LATITUDE = 0.86
 _DOUBTED_WINS, _TURNS_PER_DOUBT = 2.0, 500
 """Where outcomes are very rare, a wide search would not pay for itself."""
+_LONG = 10
+"""Longer dialogues than this share one dialogue's latitude among their turns."""
 _CONVERSATIONAL = 0.05
 """The share of turns that must lead on to another for the whole latitude to apply."""
 
@@ -23,9 +25,11 @@ _BLIND, _FIRST_WINS, _FIRST_STEPS = 5.0, 8.0, 150.0
 _FRUITLESS_AFTER = 5
 _PATIENCE, _PATIENCE_FOR_REWARDS = 120, 400
 """Dialogues after which the blind search for a first success is half given up."""
-_YOUTH = 8000
 _ENCOURAGING = 4.0
 """So many successes double that patience."""
+_YOUTH, _PLANNABLE = 8000, 3.0
+"""Turns after which it is half given up too, and the successes that halve them: thousands of turns
+show where replies lead, and a few successes then show where to go."""
 _NEGLIGIBLE, _MOST_GROWTH = 1e-3, 1e6
 
 
@@ -65,9 +69,9 @@ class Search(Struct):
         """In units of a typical outcome. `continuing` is the share of turns with a successor."""
         weight = 1.0 if self._is_fruitless else min(continuing / _CONVERSATIONAL, 1.0)
         doubted = _DOUBTED_WINS + self.age / _TURNS_PER_DOUBT
-        latitude = self._blind(continuing) + _LATITUDE * math.sqrt(self.wins) / (
-            self.wins + doubted
-        )
+        brevity = min(_LONG * (1.0 - continuing), 1.0)
+        steady = brevity * _LATITUDE * math.sqrt(self.wins) / (self.wins + doubted)
+        latitude = self._blind(continuing) + steady
         return weight * latitude if weight * latitude > _NEGLIGIBLE else 0.0
 
     @property
@@ -81,6 +85,7 @@ class Search(Struct):
         """
         seen = min(self.wins / _FIRST_WINS, self.age * continuing / _FIRST_STEPS)
         patience = _PATIENCE_FOR_REWARDS if self.reports_rewards else _PATIENCE
-        spent = max(self.finished / patience, self.age / _YOUTH)
-        weariness = (spent / (1 + self.wins / _ENCOURAGING)) ** 4
+        youth = _YOUTH / (1 + min(self.wins / _PLANNABLE, 1))
+        spent = max(self.finished / patience / (1 + self.wins / _ENCOURAGING), self.age / youth)
+        weariness = spent**4
         return _BLIND / (1 + seen**2) / (1 + weariness) ** 2

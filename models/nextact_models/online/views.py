@@ -14,7 +14,7 @@ from nextact_models.policy.basis import Basis
 from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.head import costs_of
 from nextact_models.policy.scorer import Scorer
-from nextact_models.simulator.bottleneck import TEMPERATURE, soft_maximum
+from nextact_models.simulator.bottleneck import soft_maximum, temperature_of
 from nextact_models.text.arrays import Ints
 
 _KEPT = 30_000
@@ -88,7 +88,9 @@ class Views:
             net = (scored.q - costs.clip(-trained.limit, trained.limit) / trained.scale).astype(
                 np.float32
             )
-            hard, soft = (soft_maximum(net, offsets, each) for each in (0.0, TEMPERATURE))
+            hard, soft = (
+                soft_maximum(net, offsets, each) for each in (0.0, temperature_of(trained))
+            )
             softened = trained.scale * (hard - soft).astype(np.float64)
         for number, bounds in enumerate(pairwise(offsets.tolist())):
             situation, rows = turns[number].situation, slice(*bounds)

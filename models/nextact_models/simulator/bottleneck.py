@@ -14,12 +14,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from nextact_models.dialogue.objective import Yardstick
 from nextact_models.text.arrays import Floats, Ints, owners_of
 
 TEMPERATURE = 0.05
 
 _MOST_SWEEPS = 300
 _TOLERANCE = 1e-4
+
+
+def temperature_of(yardstick: Yardstick) -> float:
+    """Where prizes are rare, values are small, and the usual one would plan for random play."""
+    return TEMPERATURE * yardstick.fullness
 
 
 def soft_maximum(q: Floats, offsets: Ints, temperature: float) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nextact_models.simulator.bottleneck import TEMPERATURE
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.fitting import steps_for, unit_of
@@ -28,7 +29,11 @@ def plain_network(model: OutcomeNetwork, rng: np.random.Generator) -> OutcomeNet
 
 
 def fit_q(
-    experience: Experience, folds: Ints, discount: float, rng: np.random.Generator
+    experience: Experience,
+    folds: Ints,
+    discount: float,
+    rng: np.random.Generator,
+    temperature: float = TEMPERATURE,
 ) -> Generator[float, None, OutcomeNetwork]:
     """The first targets are the logged returns. Yields the fraction done."""
     descent = Descent(experience, np.zeros(len(experience), np.int64), _ONE_STATE, folds, rng)
@@ -37,9 +42,8 @@ def fit_q(
     descent.network.unit.fill_(unit_of(targets))
     for done in range(_ROUNDS):
         if done:
-            future = np.where(
-                successors >= 0, state_values(experience, descent.network)[successors], np.nan
-            )
+            values = state_values(experience, descent.network, temperature)
+            future = np.where(successors >= 0, values[successors], np.nan)
             future = np.where(experience.ended, 0, discount * future)
             targets = experience.earned + future.astype(np.float32)
         before_cost = (targets + experience.costs[experience.taken]).astype(np.float32)

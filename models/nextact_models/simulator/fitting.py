@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from nextact_models.simulator.bottleneck import Simulator, pools_of
+from nextact_models.simulator.bottleneck import TEMPERATURE, Simulator, pools_of
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.frozen import FINISHING, GOING_ON, RATING
@@ -58,6 +58,7 @@ def fit_model(
     rng: np.random.Generator,
     *,
     by_worth: bool,
+    temperature: float = TEMPERATURE,
 ) -> Generator[float, None, Model]:
     """`states` is the abstract state of each real one. Yields the fraction done."""
     successors = experience.successors
@@ -73,16 +74,17 @@ def fit_model(
     values, trust = returns, _TRUST_IN_RETURNS
     for done, share in zip(np.cumsum((0, *_SHARES)), _SHARES, strict=False):
         if done and by_worth:
-            values, trust = grounded(state_values(experience, network), returns).clip(*bounds), 1.0
+            planned = state_values(experience, network, temperature)
+            values, trust = grounded(planned, returns).clip(*bounds), 1.0
         work = descent.run(int(share * steps_for(experience)), values[successors], trust)
         yield from (float(done + share * fraction) for fraction in work)
         if by_worth and len(experience.continued):
-            sweep(descent, bounds, rng)
+            sweep(descent, bounds, temperature, rng)
 
     offers = Offers.of(experience, sample_states(experience, np.arange(len(experience)), rng))
     levels = None
     if by_worth:
-        values = state_values(experience, network)[offers.states].clip(*bounds)
+        values = state_values(experience, network, temperature)[offers.states].clip(*bounds)
         levels = np.unique(np.quantile(values, np.linspace(0, 1, _LEVELS), method="nearest"))
         membership = _spread(values[:, None], np.ones((len(values), 1), np.float32), levels)
     else:
@@ -96,6 +98,7 @@ def fit_model(
         pools_of(membership),
         starts if len(starts) else np.zeros(1, np.int64),
         discount,
+        temperature,
     )
     return Model(descent, offers, simulator, levels)
 

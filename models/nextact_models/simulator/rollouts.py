@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from nextact_models.simulator.adam import Adam
-from nextact_models.simulator.bottleneck import TEMPERATURE, soft_maximum
+from nextact_models.simulator.bottleneck import soft_maximum
 from nextact_models.simulator.direct import plain_network
 from nextact_models.simulator.fitting import Model
 from nextact_models.simulator.network import OutcomeNetwork
@@ -68,7 +68,7 @@ def _losses(
         with torch.no_grad():
             values = q(rows).mean(0).numpy()
         if len(taken):
-            future = np.where(over, 0, soft_maximum(values, offsets, TEMPERATURE))
+            future = np.where(over, 0, soft_maximum(values, offsets, simulator.temperature))
             targets = simulator.rewards[taken] + simulator.discount * future
             yield (q(taken) - torch.from_numpy(targets)).square().mean()
         chance = offsets[:-1] + rng.integers(np.diff(offsets))

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextact_models.simulator.bottleneck import TEMPERATURE, soft_maximum
+from nextact_models.simulator.bottleneck import soft_maximum
 from nextact_models.simulator.descent import Descent
 from nextact_models.simulator.experience import Experience
 from nextact_models.simulator.frozen import MEMBERS, WIDTH
@@ -64,9 +64,9 @@ def sample_states(experience: Experience, among: Ints, rng: np.random.Generator)
     return np.sort(rng.permutation(among)[:most])
 
 
-def state_values(experience: Experience, network: OutcomeNetwork) -> Floats:
+def state_values(experience: Experience, network: OutcomeNetwork, temperature: float) -> Floats:
     offers = Offers.of(experience, np.arange(len(experience)))
-    return soft_maximum(offers.q(experience, network).mean(axis=0), offers.offsets, TEMPERATURE)
+    return soft_maximum(offers.q(experience, network).mean(axis=0), offers.offsets, temperature)
 
 
 def grounded(values: Floats, returns: Floats) -> Floats:
@@ -75,7 +75,9 @@ def grounded(values: Floats, returns: Floats) -> Floats:
     return mixed
 
 
-def sweep(descent: Descent, bounds: tuple[float, float], rng: np.random.Generator) -> None:
+def sweep(
+    descent: Descent, bounds: tuple[float, float], temperature: float, rng: np.random.Generator
+) -> None:
     """Moves the network's worths to the fixed point of its present features."""
     experience, network = descent.experience, descent.network
     sources = sample_states(experience, experience.continued, rng)
@@ -99,7 +101,7 @@ def sweep(descent: Descent, bounds: tuple[float, float], rng: np.random.Generato
     weights[:, -1] = network.unit
     weights = weights.flatten()
     for _ in range(_SWEEPS):
-        values = soft_maximum((reward + expected @ weights).numpy(), offers.offsets, TEMPERATURE)
+        values = soft_maximum((reward + expected @ weights).numpy(), offers.offsets, temperature)
         weights = projection @ torch.from_numpy(grounded(values, returns).clip(*bounds))
     _fold_in(network, weights.view(MEMBERS, -1) / network.unit)
 
