@@ -44,6 +44,9 @@ _CURIOSITY, _CURIOSITY_AFTER_CHANGE, _LATE_CURIOSITY = 1.6, 2.6, 0.2
 _GUESS_NOISE = 8.0
 _REPLAYED_NOISE, _PLANNED = 5.0, 0.2
 _REPLAYED_AT_ONCE = 16
+_CAUTION = 0.12
+"""Taken off what a plan expects of a next turn, in standard deviations of a lesson. The best of
+several noisy values is too high, and a head that believes it stalls where the plan would finish."""
 
 
 class _State(Struct):
@@ -284,9 +287,11 @@ class Learner:
             transition = transition._replace(reward=reward + rating)
         elif outcome.successor and yardstick.discount:
             following = self._views.of(outcome.successor)
+            caution = _CAUTION * outcomes.watch.noise * outcomes.unit if following.planned else 0.0
+            offsets = following.worth(yardstick)[following.eligible]
             transition = transition._replace(
                 successors=roster.phi(following.basis)[following.eligible].astype(np.float64),
-                offsets=following.worth(yardstick)[following.eligible] - following.softened,
+                offsets=offsets - following.softened - caution,
             )
         elif not outcome.is_complete and yardstick.discount:
             guess = tally.future

@@ -34,6 +34,8 @@ class View(NamedTuple):
     eligible: Ints
     softened: float
     """How much less than its best candidate the version takes this state to be worth."""
+    planned: bool
+    """The version has an outcome network."""
 
     def worth(self, yardstick: Yardstick) -> Doubles:
         """Outcome less cost. A cost is clipped as it is in the turn's own worth."""
@@ -84,7 +86,7 @@ class Views:
         label, outcome = (q, zero) if trained.labels_only else (zero, trained.scale * q)
         costs = self._objective.cost * costs_of(scored.reading.candidates)
         offsets, softened = scored.reading.offsets, np.zeros(len(turns))
-        if scored.sight.layer is not None:
+        if planned := scored.sight.layer is not None:
             net = (scored.q - costs.clip(-trained.limit, trained.limit) / trained.scale).astype(
                 np.float32
             )
@@ -105,5 +107,6 @@ class Views:
                 costs[rows],
                 np.array(eligible or [0]),
                 float(softened[number]),
+                planned,
             )
             self._size += len(situation.candidates) + len(situation.messages)

@@ -24,6 +24,8 @@ MEANING = 32
 
 _BLOCKS = 5
 """Of terms in a state: the user's last message, the bot's, lately, at all, and by family."""
+_TIMES = 3
+"""Of each family, a column says that it has come up twice, and others up to four times."""
 _FADING = 0.8
 """What a term keeps of its freshness with each later message."""
 _DEPTHS = (0, 2, 4, 6, 9, 13, 18, 26, 40, 64, 128)
@@ -46,7 +48,8 @@ _NONE, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0, np.float32)
 class Reader(Struct, frozen=True, dict=True):
     """A state holds each term four ways: said just now, lately, at all, and last of its family.
 
-    Its dense part is the meaning of the last message, that of all the user's, and the depth.
+    Then come the `tallies` of the families. Its dense part is the meaning of the last message, that
+    of all the user's, and the depth.
     """
 
     words: Vocabulary
@@ -83,6 +86,13 @@ class Reader(Struct, frozen=True, dict=True):
     def latest(self) -> Ints:
         """The columns of a state that hold the last word of each family."""
         return self.terms + 4 * self.words.width
+
+    @cached_property
+    def tallies(self) -> Ints:
+        """A row of columns for each family. A sum alone blurs the second time with the third."""
+        first = self.facts.width + self.numbers.width + _BLOCKS * self.words.width
+        count = int(self.families.max(initial=-1)) + 1
+        return first + np.arange(count * _TIMES).reshape(count, _TIMES)
 
     @cached_property
     def kin(self) -> Kin:
@@ -135,7 +145,7 @@ class Reader(Struct, frozen=True, dict=True):
             reading.encoded, reading.layout, liking, self.words.index, *given
         )
         return (
-            Inputs(Bags(*states, first + _BLOCKS * width), gists),
+            Inputs(Bags(*states, first + _BLOCKS * width + self.tallies.size), gists),
             Inputs(Bags(*actions, first + width), cues),
         )
 
@@ -188,12 +198,13 @@ def _gather(
 ) -> Sparse:
     """A row for each candidate, and then one for each situation."""
     messages, recent, size, count = layout.message_offsets, layout.recent, len(layout.owner), 0
-    room = len(facts[0]) + len(numbers[0]) + 4 * len(texts[0])
+    room = len(facts[0]) + len(numbers[0]) + 5 * len(texts[0])
     columns, weights = np.empty(room, np.int64), np.empty(room, np.float32)
     offsets = np.zeros(size + len(recent) + 1, np.int64)
     rows = columns, weights, offsets
     width = len(families)
     uses, settled = np.zeros(width, np.int64), np.full(width, -1)
+    times = np.zeros(width, np.int64)
     for row in range(len(offsets) - 1):
         count = _copy(numbers, row, first_number, rows, _copy(facts, row, 0, rows, count))
         if row < size:
@@ -216,11 +227,16 @@ def _gather(
             if uses[column] > 1:
                 # Twice counts double, so that steps can be counted. Endless repeats level off.
                 weights[at] *= 3 - 2 / uses[column]
-            uses[column] = 0
             family = families[column]
-            if family >= 0 and settled[family] != row:
-                columns[count], weights[count] = first + 4 * width + column, weight
-                settled[family], count = row, count + 1
+            if family >= 0:
+                if settled[family] != row:
+                    columns[count], weights[count] = first + 4 * width + column, weight
+                    settled[family], times[family], count = row, 0, count + 1
+                before, times[family] = times[family], times[family] + uses[column]
+                for again in range(max(before, 1) - 1, min(times[family] - 1, _TIMES)):
+                    columns[count] = first + _BLOCKS * width + _TIMES * family + again
+                    weights[count], count = 1.0, count + 1
+            uses[column] = 0
         offsets[row + 1] = count
     return rows
 

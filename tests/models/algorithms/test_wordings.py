@@ -180,3 +180,30 @@ def test_in_a_wide_search_a_slight_lead_does_not_take_most_tries(scorer):
     ask, chat, *offers = served.choose([after("Hello.")], [1.0])[0].probabilities
     assert min(ask, chat) > 0.25
     assert max(offers) < 0.2
+
+
+@pytest.mark.parametrize(("times", "marked"), [(1, 0), (2, 1), (3, 2), (4, 3), (7, 3)])
+def test_a_state_says_how_often_a_family_has_come_up_in_any_wording(scorer, times, marked):
+    turns = [(REPLIES["chat"][0], FILLERS[n % 2]) for n in range(times)]
+    scored = scorer.score([after("Hello.", *(text for turn in turns for text in turn))])
+    reader = scorer.lookahead.reader
+    state = reader.read(scored.reading, scored.liking)[0].to_scipy().toarray()[0]
+    expected = np.arange(3) < marked
+    assert state[reader.tallies[family(scorer, 0, FILLERS[0])]].tolist() == expected.tolist()
+    assert not state[reader.tallies[family(scorer, 0, WISHES["tea"][0])]].any()
+
+
+def test_a_well_tried_offer_lures_again_at_a_stage_where_it_was_never_tried():
+    world = Shop(0)
+
+    def policy(situation):
+        """It makes offers after the question, and after small talk, but not after both."""
+        chatted = any(each.content in FILLERS for each in situation.messages)
+        offers = [any(each.text in REPLIES[w] for w in WISHES) for each in situation.candidates]
+        weights = np.where(offers, float(not (chatted and world.asked)), 1.0)
+        return weights / weights.sum()
+
+    asking = REPLIES["ask"][0], WISHES["tea"][0]
+    situations = after("Hello.", *asking), after("Hello.", REPLIES["chat"][0], FILLERS[0], *asking)
+    tried, untried = trained_on(world, policy).score(situations).sight.prospects[1].reshape(2, 4)
+    assert untried[2:].min() > 2 * tried[2:].max()
