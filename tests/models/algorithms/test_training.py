@@ -9,6 +9,7 @@ from msgspec import structs
 
 from benchmarks.worlds.ablation import logged
 from benchmarks.worlds.exam import Exam
+from benchmarks.worlds.showroom import Showroom
 from nextact_models.algorithms.checks import HeldOut, find_harm
 from nextact_models.algorithms.material import completed
 from nextact_models.algorithms.training import train
@@ -17,6 +18,7 @@ from nextact_models.policy.builtin import load_starter
 from nextact_models.policy.scorer import Scorer
 from nextact_service.demo.help_desk import HelpDesk
 from nextact_service.demo.help_desk_lines import ANSWERS
+from nextact_service.demo.world import at_random, play
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +127,11 @@ def test_a_log_without_feedback_is_refused(log):
     silent = [structs.replace(each, rating=None) for each in unlabelled(log[:5])]
     with pytest.raises(NothingToLearn, match="no label, reward or rating"):
         completed(train(silent, TrainingConfig(), None))
+
+
+def test_three_sales_in_a_hundred_long_dialogues_are_enough_to_plan_on():
+    world = Showroom(5)
+    log = [play(world, at_random)[0] for _ in range(105)]
+    assert sum(turn.reward or 0 for each in log for turn in each.turns) == 3
+    scorer = completed(train(log, TrainingConfig(), None)).scorer
+    assert Exam(Showroom, 0, 40).sit_together(scorer, 105) > 0.5

@@ -1,5 +1,7 @@
 """A shop where the answer to one question, in any of its wordings, decides what to offer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from msgspec import structs
@@ -193,17 +195,48 @@ def test_a_state_says_how_often_a_family_has_come_up_in_any_wording(scorer, time
     assert not state[reader.tallies[family(scorer, 0, WISHES["tea"][0])]].any()
 
 
-def test_a_well_tried_offer_lures_again_at_a_stage_where_it_was_never_tried():
+@pytest.fixture(scope="module")
+def half_tried():
+    """Its log makes offers after the question, and after small talk, but not after both."""
     world = Shop(0)
 
     def policy(situation):
-        """It makes offers after the question, and after small talk, but not after both."""
         chatted = any(each.content in FILLERS for each in situation.messages)
         offers = [any(each.text in REPLIES[w] for w in WISHES) for each in situation.candidates]
         weights = np.where(offers, float(not (chatted and world.asked)), 1.0)
         return weights / weights.sum()
 
-    asking = REPLIES["ask"][0], WISHES["tea"][0]
-    situations = after("Hello.", *asking), after("Hello.", REPLIES["chat"][0], FILLERS[0], *asking)
-    tried, untried = trained_on(world, policy).score(situations).sight.prospects[1].reshape(2, 4)
+    return trained_on(world, policy)
+
+
+ASKING, CHATTING = (REPLIES["ask"][0], WISHES["tea"][0]), (REPLIES["chat"][0], FILLERS[0])
+
+
+def test_a_well_tried_offer_lures_again_at_a_stage_where_it_was_never_tried(half_tried):
+    situations = after("Hello.", *ASKING), after("Hello.", *CHATTING, *ASKING)
+    tried, untried = half_tried.score(situations).sight.prospects[1].reshape(2, 4)
     assert untried[2:].min() > 2 * tried[2:].max()
+
+
+def test_a_reply_lures_by_the_untried_stage_that_it_leads_to(half_tried):
+    lookahead = half_tried.lookahead
+    novelty = structs.replace(lookahead.novelty, onward=0 * lookahead.novelty.onward)
+    by_stage = replace(half_tried, lookahead=structs.replace(lookahead, novelty=novelty))
+    _, chat, *offers = by_stage.score([after("Hello.", *ASKING)]).sight.prospects[1]
+    assert chat > 1.3 * max(offers)
+
+
+def test_caution_widens_the_lead_of_finishing_over_stalling(scorer, monkeypatch):
+    world = Shop(1)
+    log = [play(world, at_random)[0] for _ in range(300)]
+
+    def lead():
+        learner = Learner(scorer, Objective())
+        learner.replay(log)
+        served = scorer.with_online(learner.publish())
+        ask, chat, tea, _ = served.choose([after("Hello.", *ASKING)], [0.0])[0].values
+        return tea - max(ask, chat)
+
+    cautious = lead()
+    monkeypatch.setattr("nextact_models.online.learner._CAUTION", 0.0)
+    assert cautious > max(lead(), 0) + 0.01
