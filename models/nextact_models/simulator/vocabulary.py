@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from nextact_models.text.arrays import Bags, Floats, Ints, Sparse
+from nextact_models.text.arrays import Bags, Doubles, Floats, Ints, Sparse
 from nextact_models.text.compiled import compiled
 
 _LEAST_USES = 4
@@ -121,13 +121,22 @@ class Scales(Struct, frozen=True):
         known, starts = np.unique(keys[order], return_index=True)
         levels = np.linspace(0.005, 0.995, _KNOTS)
         groups = np.split(values[order], starts[1:]) if len(keys) else []
-        knots = [np.quantile(group, levels) for group in groups]
+        knots = [_knots(group, levels) for group in groups]
         return cls(np.append(known, 2**32), np.array([*knots, levels], np.float32))
 
     def place(self, rows: Ints, keys: Ints, values: Floats, size: int) -> Bags:
         """`rows` must not decrease."""
         found = self.keys.searchsorted(keys)
         return Bags(*_ramps(rows, keys, values, size, found, self.keys, self.knots), self.width)
+
+
+def _knots(values: Floats, levels: Doubles) -> Doubles:
+    """Repeats count by their root, or a usual 0 would take most knots and blur the other values."""
+    inner = values.clip(*np.quantile(values, levels[[0, -1]]))
+    distinct, counts = np.unique(inner, return_counts=True)
+    shares = np.linspace(0, 1, len(levels))
+    knots: Doubles = np.quantile(distinct, shares, weights=np.sqrt(counts), method="inverted_cdf")
+    return knots
 
 
 @compiled
