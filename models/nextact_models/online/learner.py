@@ -44,9 +44,10 @@ _CURIOSITY, _CURIOSITY_AFTER_CHANGE, _LATE_CURIOSITY = 1.6, 2.6, 0.2
 _GUESS_NOISE = 8.0
 _REPLAYED_NOISE, _PLANNED = 5.0, 0.2
 _REPLAYED_AT_ONCE = 16
-_CAUTION = 0.12
+_CAUTION, _WHOLE_CAUTION = 0.12, 0.5
 """Taken off what a plan expects of a next turn, in standard deviations of a lesson. The best of
-several noisy values is too high, and a head that believes it stalls where the plan would finish."""
+several noisy values is too high, and a head that believes it stalls where the plan would finish.
+A dialogue gets at most the whole in all, or losing the user would beat a long way to a prize."""
 
 
 class _State(Struct):
@@ -287,7 +288,8 @@ class Learner:
             transition = transition._replace(reward=reward + rating)
         elif outcome.successor and yardstick.discount:
             following = self._views.of(outcome.successor)
-            caution = _CAUTION * outcomes.watch.noise * outcomes.unit if following.planned else 0.0
+            share = min(_CAUTION, _WHOLE_CAUTION * (1.0 - tally.continuing)) * following.planned
+            caution = share * outcomes.watch.noise * outcomes.unit
             offsets = following.worth(yardstick)[following.eligible]
             transition = transition._replace(
                 successors=roster.phi(following.basis)[following.eligible].astype(np.float64),
