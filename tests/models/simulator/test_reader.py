@@ -96,3 +96,14 @@ def test_a_number_that_never_varied_says_nothing():
     one = np.zeros(1, np.int64)
     scales = Scales.of(np.zeros(9, np.int64), np.full(9, 2, np.float32))
     assert not scales.place(one, one, np.array([5], np.float32), 1).weights.any()
+
+
+def test_a_value_that_most_turns_have_leaves_knots_for_the_others():
+    values = np.concatenate((np.zeros(900), np.linspace(0.1, 1, 300))).astype(np.float32)
+    knots = Scales.of(np.zeros(len(values), np.int64), values).knots[0]
+    assert np.diff(knots).max() < 0.25
+
+
+def test_a_few_wild_values_do_not_stretch_the_last_ramp():
+    values = np.append(np.arange(3000) % 10, [1e6, 2e6, 3e6]).astype(np.float32)
+    assert Scales.of(np.zeros(len(values), np.int64), values).knots[0, -1] == 9
